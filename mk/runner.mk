@@ -1,0 +1,30 @@
+# The front end and the agent. Both link one archive of everything but their main().
+
+PACKAGES := hwloc jansson libevent_core libsodium
+RUNNER_CPPFLAGS = -Irunner -D_GNU_SOURCE -DRANKRUN_VERSION='"$(VERSION)"' \
+    $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES))) $(CPPFLAGS)
+RUNNER_CFLAGS = -std=c11 $(WARNINGS) $(CFLAGS)
+RUNNER_LIBS = -Wl,--as-needed $(shell pkg-config --libs $(PACKAGES)) -ldl -lm
+
+RUNNER_SOURCES := $(filter-out runner/probe/%,$(wildcard runner/*/*.c))
+RUNNER_OBJECTS := $(RUNNER_SOURCES:%.c=$(BUILD)/obj/%.o)
+RUNNER_ARCHIVE := $(BUILD)/obj/runner.a
+
+.PHONY: runner
+runner: $(BUILD)/bin/rankrun $(BUILD)/bin/rankrun-agent
+
+$(BUILD)/obj/runner/%.o: runner/%.c Makefile
+	@mkdir -p $(@D)
+	$(CC) $(RUNNER_CPPFLAGS) $(RUNNER_CFLAGS) -MMD -MP -c -o $@ $<
+
+$(RUNNER_ARCHIVE): $(filter-out %/main.o,$(RUNNER_OBJECTS))
+	rm -f $@
+	$(AR) qcs $@ $^
+
+$(BUILD)/bin/rankrun: $(BUILD)/obj/runner/cli/main.o $(RUNNER_ARCHIVE)
+$(BUILD)/bin/rankrun-agent: $(BUILD)/obj/runner/agent/main.o $(RUNNER_ARCHIVE)
+$(BUILD)/bin/rankrun $(BUILD)/bin/rankrun-agent:
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(RUNNER_LIBS)
+
+-include $(RUNNER_OBJECTS:.o=.d)

@@ -1,0 +1,69 @@
+#include "base/strvec.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void adopt(struct strvec *list, char *text)
+{
+    list->items = mem_resize(list->items, list->count + 2, sizeof *list->items);
+    list->items[list->count++] = text;
+    list->items[list->count] = NULL;
+}
+
+void strvec_add(struct strvec *list, const char *text)
+{
+    adopt(list, mem_strdup(text));
+}
+
+void strvec_addf(struct strvec *list, const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    adopt(list, mem_vformat(format, values));
+    va_end(values);
+}
+
+void strvec_extend(struct strvec *list, char *const *texts)
+{
+    for (; texts && *texts; texts++)
+        strvec_add(list, *texts);
+}
+
+void strvec_split(struct strvec *list, const char *text, const char *separators)
+{
+    for (;;) {
+        const size_t length = strcspn(text, separators);
+        adopt(list, mem_strndup(text, length));
+        if (!text[length])
+            return;
+        text += length + 1;
+    }
+}
+
+bool strvec_contains(const struct strvec *list, const char *text)
+{
+    for (size_t index = 0; index < list->count; index++)
+        if (strcmp(list->items[index], text) == 0)
+            return true;
+    return false;
+}
+
+char *strvec_join(const struct strvec *list, const char *separator)
+{
+    char *joined = NULL;
+    size_t length = 0;
+    FILE *stream = mem_check(open_memstream(&joined, &length));
+    for (size_t index = 0; index < list->count; index++)
+        fprintf(stream, "%s%s", index ? separator : "", list->items[index]);
+    fclose(stream);
+    return mem_check(joined);
+}
+
+void strvec_clear(struct strvec *list)
+{
+    for (size_t index = 0; index < list->count; index++)
+        free(list->items[index]);
+    free(list->items);
+    *list = (struct strvec){0};
+}

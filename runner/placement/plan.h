@@ -1,0 +1,68 @@
+/*
+ * The plan: which GPU, CPUs, memory and adapter each of a node's ranks gets. A pure function of its
+ * request, so every agent on a node reaches the same answer without asking the others.
+ */
+#ifndef RANKRUN_PLACEMENT_PLAN_H
+#define RANKRUN_PLACEMENT_PLAN_H
+
+#include "base/strvec.h"
+#include "placement/machine.h"
+
+enum gpu_visible { GPU_VISIBLE_OWN, GPU_VISIBLE_ALL };
+enum gpu_id { GPU_ID_INDEX, GPU_ID_UUID };
+enum { CORES_PER_RANK_SHARE = 0, CORES_PER_RANK_ALL = -1 };
+
+/* Zeroed, these are the defaults. */
+struct placement_options {
+    char *gpu_map; /* NULL, or text that gpu_map_check accepted */
+    bool gpu_share;
+    enum gpu_visible gpu_visible;
+    enum gpu_id gpu_id;
+    int cores_per_rank;
+    bool bind_nic;
+};
+
+/* Accepts "packed", "spread", "none" and lists of pool positions. */
+bool gpu_map_check(const char *text, struct error *error);
+
+struct plan_request {
+    const struct machine *machine;
+    const struct placement_options *options;
+    hwloc_const_bitmap_t usable_cpus; /* the inherited affinity; NULL for all of the machine's */
+    const char *visible_devices;      /* the inherited CUDA_VISIBLE_DEVICES, or NULL */
+    const char *device_order;         /* the inherited CUDA_DEVICE_ORDER, or NULL */
+    bool mps;                         /* an MPS daemon renumbers devices, so UUIDs are needed */
+    bool keep_cpus;                   /* the user asked mpirun for a binding, which stands */
+    int rank_count;
+};
+
+struct plan_row {
+    const char *gpu_pci;    /* NULL without a GPU; strings belong to the plan or the machine */
+    const char *gpu_uuid;   /* NULL if unknown */
+    int gpu_index;          /* as nvidia-smi counts; -1 without a GPU */
+    const char *nic;        /* the nearest adapter, or NULL */
+    hwloc_bitmap_t cpus;    /* the inherited ones unless bind_cpus */
+    hwloc_bitmap_t numa;    /* the NUMA nodes of those CPUs */
+    bool bind_cpus;
+    struct strvec environment; /* NAME=VALUE: CUDA_*, RANKRUN_GPU, and UCX and NCCL if asked for */
+};
+
+struct plan {
+    struct plan_row *rows; /* by local rank */
+    int rank_count;
+    hwloc_bitmap_t idle_cpus;
+    struct strvec notices;  /* worth knowing; --quiet hides them. No host name, no "rankrun: " */
+    struct strvec warnings; /* a rank did not get what it should have */
+};
+
+/* NULL on error. The plan borrows from the request's machine. */
+struct plan *plan_create(const struct plan_request *request, struct error *error);
+void plan_destroy(struct plan *plan);
+
+/*
+ * How many ranks fill the GPUs that the request may use: the pool's size, or the length of a
+ * --gpu-map list. 0 without GPUs and under --gpu-map none. rank_count is not read.
+ */
+bool plan_gpu_slots(const struct plan_request *request, int *slots, struct error *error);
+
+#endif

@@ -1,0 +1,19 @@
+/* A plan as a table for people and as JSON for programs. */
+#ifndef RANKRUN_PLACEMENT_SHOW_H
+#define RANKRUN_PLACEMENT_SHOW_H
+
+#include "placement/plan.h"
+
+#include <jansson.h>
+#include <stdio.h>
+
+void plan_write_table(FILE *out, const struct plan *plan, const struct machine *machine);
+
+/* The document of `rankrun plan --json`, and one entry of its "ranks". New references. */
+json_t *plan_to_json(const struct plan *plan);
+json_t *plan_row_to_json(const struct plan_row *row, int local_rank);
+
+/* A job's table, from entries as above that also have "rank" and "host". Tolerates any JSON. */
+void plan_write_job_table(FILE *out, const json_t *entries);
+
+#endif

@@ -1,0 +1,24 @@
+/* Where the ranks compute. All ranks of a job use the same kind of device. */
+#ifndef KERNELS_HARNESS_DEVICE_H
+#define KERNELS_HARNESS_DEVICE_H
+
+#include "harness/job.h"
+
+enum device_kind {
+    DEVICE_ANY, /* only as a request */
+    DEVICE_GPU,
+    DEVICE_CPU,
+};
+
+struct device {
+    enum device_kind kind;
+    char name[256];
+    double bytes_per_rank; /* the free memory that every rank of the job can count on */
+};
+
+const char *device_kind_name(enum device_kind kind);
+
+/* Collective. On failure, one rank has printed the cause and all return false. */
+bool device_open(const struct job *job, enum device_kind request, struct device *device);
+
+#endif

@@ -1,0 +1,68 @@
+# rankrun-kernel. In every folder under kernels/, gpu.c and the .cu files need CUDA.
+#
+#   NVCC        the CUDA compiler; empty builds only the CPU back end
+#   CUDA_ARCHS  compute capabilities such as "80 90"; the last one is also kept as PTX
+
+ifeq ($(origin NVCC),undefined)
+NVCC := $(firstword $(shell command -v nvcc) \
+    $(wildcard $(CUDA_HOME:%=%/bin/nvcc) /usr/local/cuda/bin/nvcc))
+endif
+NVCCFLAGS ?= -O3
+
+# Machine code for x.0 runs on every x.y, so one entry covers a generation.
+CUDA_ARCHS ?= $(shell $(NVCC) --list-gpu-code | sed -nE 's/^sm_([89]0|[0-9]{2}0)$$/\1/p' | sort -n)
+
+# Toolkits from NVIDIA, Debian and conda-forge are laid out differently, but nvcc knows its own.
+nvcc_setting = $(shell $(NVCC) --dryrun -E -x cu /dev/null 2>&1 | sed -n 's/^.\$$ $(1)=//p')
+CUDA_INCLUDES = $(subst "-I,-isystem ",$(call nvcc_setting,INCLUDES))
+# The runtime is static, so that one binary also runs on nodes without CUDA.
+CUDA_LIBS = $(call nvcc_setting,LIBRARIES) -lcudart_static -lstdc++ -lrt -lpthread
+CUDA_FLAGS = -std=c++17 -lineinfo -Ikernels $(NVCCFLAGS) \
+    $(foreach arch,$(CUDA_ARCHS),-gencode arch=compute_$(arch),code=sm_$(arch)) \
+    $(foreach arch,$(lastword $(CUDA_ARCHS)),-gencode arch=compute_$(arch),code=compute_$(arch)) \
+    -Xcompiler -Wall,-Wextra,-Wshadow,-Wconversion \
+    $(if $(WERROR),-Werror all-warnings -Xcompiler -Werror)
+
+# Expanded only in recipes, because `make deps demo` installs MPI after this file is read.
+KERNEL_MPI_INCLUDES = $(addprefix -isystem ,$(shell $(MPICC) --showme:incdirs))
+KERNEL_CPPFLAGS = -std=c11 -fopenmp-simd -D_GNU_SOURCE -DRANKRUN_VERSION='"$(VERSION)"' -Ikernels \
+    $(KERNEL_MPI_INCLUDES) $(if $(NVCC),-DHAVE_CUDA $(CUDA_INCLUDES)) $(CPPFLAGS)
+
+KERNEL_C := $(filter-out $(if $(NVCC),,%/gpu.c),$(wildcard kernels/*/*.c))
+KERNEL_CU := $(if $(NVCC),$(wildcard kernels/*/*.cu))
+KERNEL_SOURCES := $(filter-out $(if $(NVCC),%/without_cuda.c),$(KERNEL_C)) $(KERNEL_CU)
+KERNEL_OBJECTS := $(KERNEL_SOURCES:%=$(BUILD)/obj/%.o)
+KERNEL_SETTINGS := $(BUILD)/obj/kernels/settings
+
+.PHONY: kernels bench-kernels tidy-kernels check-kernel-settings
+kernels: $(BUILD)/bin/rankrun-kernel
+bench-kernels: kernels $(if $(NVCC),$(BUILD)/tests/copy_bandwidth)
+
+# Rewritten only when a setting changes, as when nvcc appears or goes; that rebuilds everything.
+$(KERNEL_SETTINGS): export settings = $(MPICC) $(KERNEL_CPPFLAGS) $(WARNINGS) $(CFLAGS) $(LDFLAGS) \
+    $(if $(NVCC),$(NVCC) $(CUDA_FLAGS))
+$(KERNEL_SETTINGS): check-kernel-settings
+	@mkdir -p $(@D)
+	@echo "$$settings" | cmp -s - $@ || { echo "$$settings" >$@; \
+	    $(if $(NVCC),,echo "No nvcc: rankrun-kernel gets only its CPU back end.";) }
+
+$(BUILD)/obj/kernels/%.c.o: kernels/%.c $(KERNEL_SETTINGS)
+	@mkdir -p $(@D)
+	$(MPICC) $(KERNEL_CPPFLAGS) $(WARNINGS) $(CFLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/obj/kernels/%.cu.o: kernels/%.cu $(KERNEL_SETTINGS)
+	@mkdir -p $(@D)
+	$(NVCC) $(CUDA_FLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/bin/rankrun-kernel: $(KERNEL_OBJECTS)
+	@mkdir -p $(@D)
+	$(MPICC) $(CFLAGS) $(LDFLAGS) $^ $(if $(NVCC),$(CUDA_LIBS)) -ldl -lm -o $@
+
+$(BUILD)/tests/copy_bandwidth: tests/bench/copy_bandwidth.cu $(KERNEL_SETTINGS)
+	@mkdir -p $(@D)
+	$(NVCC) $(CUDA_FLAGS) $< -o $@
+
+tidy-kernels:
+	clang-tidy --quiet $(KERNEL_C) -- $(KERNEL_CPPFLAGS)
+
+-include $(KERNEL_OBJECTS:.o=.d)

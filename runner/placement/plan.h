@@ -8,9 +8,22 @@
 #include "base/strvec.h"
 #include "placement/machine.h"
 
-enum gpu_visible { GPU_VISIBLE_OWN, GPU_VISIBLE_ALL };
-enum gpu_id { GPU_ID_INDEX, GPU_ID_UUID };
-enum { CORES_PER_RANK_SHARE = 0, CORES_PER_RANK_ALL = -1 };
+enum gpu_visible {
+    GPU_VISIBLE_OWN,
+    GPU_VISIBLE_ALL
+};
+enum gpu_id {
+    GPU_ID_INDEX,
+    GPU_ID_UUID
+};
+enum {
+    CORES_PER_RANK_SHARE = 0,
+    CORES_PER_RANK_ALL = -1
+};
+/* Open MPI numbers the ranks of a node with 16 bits. */
+enum {
+    PLAN_RANK_LIMIT = 65536
+};
 
 /* Zeroed, these are the defaults. */
 struct placement_options {
@@ -33,16 +46,21 @@ struct plan_request {
     const char *device_order;         /* the inherited CUDA_DEVICE_ORDER, or NULL */
     bool mps;                         /* an MPS daemon renumbers devices, so UUIDs are needed */
     bool keep_cpus;                   /* the user asked mpirun for a binding, which stands */
+    bool keep_ucx_devices;            /* the user set UCX_NET_DEVICES, which stands */
+    bool keep_nccl_adapters;          /* the same for NCCL_IB_HCA */
     int rank_count;
 };
 
 struct plan_row {
-    const char *gpu_pci;    /* NULL without a GPU; strings belong to the plan or the machine */
-    const char *gpu_uuid;   /* NULL if unknown */
-    int gpu_index;          /* as nvidia-smi counts; -1 without a GPU */
-    const char *nic;        /* the nearest adapter, or NULL */
-    hwloc_bitmap_t cpus;    /* the inherited ones unless bind_cpus */
-    hwloc_bitmap_t numa;    /* the NUMA nodes of those CPUs */
+    const char *gpu_pci;   /* NULL without a GPU; strings belong to the plan or the machine */
+    const char *gpu_uuid;  /* NULL if unknown */
+    int gpu_index;         /* as nvidia-smi counts; -1 without a GPU */
+    const char *gpu_model; /* NULL if unknown */
+    const char *mig_uuid;  /* NULL unless the rank has an instance of that GPU */
+    const char *nic;       /* the nearest adapter, or NULL */
+    hwloc_bitmap_t cpus;   /* the inherited ones unless bind_cpus */
+    hwloc_bitmap_t numa;   /* the NUMA nodes of those CPUs */
+    hwloc_bitmap_t memory; /* the nodes to prefer; empty leaves the policy alone */
     bool bind_cpus;
     struct strvec environment; /* NAME=VALUE: CUDA_*, RANKRUN_GPU, and UCX and NCCL if asked for */
 };
@@ -51,8 +69,9 @@ struct plan {
     struct plan_row *rows; /* by local rank */
     int rank_count;
     hwloc_bitmap_t idle_cpus;
-    struct strvec notices;  /* worth knowing; --quiet hides them. No host name, no "rankrun: " */
-    struct strvec warnings; /* a rank did not get what it should have */
+    hwloc_bitmap_t idle_gpus; /* indices of the pool's GPUs that no rank has */
+    struct strvec notices;    /* worth knowing; --quiet hides them. No host name, no "rankrun: " */
+    struct strvec warnings;   /* a rank did not get what it should have */
 };
 
 /* NULL on error. The plan borrows from the request's machine. */

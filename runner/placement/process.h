@@ -5,8 +5,9 @@
 #include "placement/plan.h"
 
 /*
- * Fills in usable_cpus, visible_devices, device_order and mps for request->machine. usable_cpus is
- * stored in `cpus`, which the caller owns, and left NULL for a machine that came from a file.
+ * Fills in what request->machine's ranks inherit: usable_cpus, visible_devices, device_order, mps,
+ * keep_ucx_devices and keep_nccl_adapters. usable_cpus is stored in `cpus`, which the caller owns,
+ * and left NULL for a machine that came from a file.
  */
 void placement_inherit(struct plan_request *request, hwloc_bitmap_t cpus);
 

@@ -1,0 +1,143 @@
+#include "placement/cores.h"
+
+#include "placement/bitmap.h"
+
+#include <stdbool.h>
+#include <stdlib.h>
+
+static size_t size_of(hwloc_const_bitmap_t cores)
+{
+    return (size_t)hwloc_bitmap_weight(cores);
+}
+
+static void add_slice(hwloc_const_bitmap_t cores, size_t begin, size_t end, hwloc_bitmap_t result)
+{
+    size_t position = 0;
+    for (int core = hwloc_bitmap_first(cores); core >= 0; core = hwloc_bitmap_next(cores, core)) {
+        if (position >= end)
+            break;
+        if (position++ >= begin)
+            hwloc_bitmap_set(result, (unsigned)core);
+    }
+}
+
+void cores_split(hwloc_const_bitmap_t cores, size_t part, size_t parts, hwloc_bitmap_t result)
+{
+    const size_t count = size_of(cores);
+    if (count >= parts)
+        add_slice(cores, part * count / parts, (part + 1) * count / parts, result);
+    else if (count > 0)
+        add_slice(cores, part % count, part % count + 1, result);
+}
+
+static bool is_waiting(const struct seat *seat)
+{
+    return hwloc_bitmap_iszero(seat->share) && !hwloc_bitmap_iszero(seat->local);
+}
+
+static size_t waiting_within(const struct seat *seats, size_t seat_count, hwloc_const_bitmap_t area)
+{
+    size_t waiting = 0;
+    for (size_t seat = 0; seat < seat_count; seat++)
+        waiting += is_waiting(&seats[seat]) && hwloc_bitmap_isincluded(seats[seat].local, area);
+    return waiting;
+}
+
+/*
+ * How many cores the `peers` seats at one place get: their proportion of the most crowded area
+ * around it, so that a GPU local to a whole package is not starved by those on its NUMA nodes.
+ */
+static size_t fair_amount(const struct seat *seats, size_t seat_count, hwloc_const_bitmap_t place,
+                          size_t peers, hwloc_const_bitmap_t free_cores)
+{
+    size_t amount = size_of(place);
+    for (size_t seat = 0; seat < seat_count; seat++) {
+        hwloc_const_bitmap_t area = seats[seat].local;
+        if (hwloc_bitmap_isequal(place, area) || !hwloc_bitmap_isincluded(place, area))
+            continue;
+        hwloc_bitmap_t left = bitmap_common(area, free_cores);
+        const size_t rivals = waiting_within(seats, seat_count, area);
+        if (size_of(left) * peers < amount * rivals)
+            amount = size_of(left) * peers / rivals;
+        hwloc_bitmap_free(left);
+    }
+    return amount > peers ? amount : peers;
+}
+
+static void serve_place(struct seat *seats, size_t seat_count, hwloc_const_bitmap_t place,
+                        hwloc_bitmap_t free_cores)
+{
+    const size_t peers = waiting_within(seats, seat_count, place);
+    hwloc_bitmap_t available = bitmap_common(place, free_cores);
+    hwloc_bitmap_t granted = bitmap_create();
+    add_slice(available, 0, fair_amount(seats, seat_count, place, peers, free_cores), granted);
+    hwloc_bitmap_andnot(free_cores, free_cores, granted);
+
+    size_t peer = 0;
+    for (size_t seat = 0; seat < seat_count; seat++) {
+        if (hwloc_bitmap_isequal(seats[seat].local, place))
+            cores_split(hwloc_bitmap_iszero(granted) ? place : granted, peer++, peers,
+                        seats[seat].share);
+    }
+    hwloc_bitmap_free(available);
+    hwloc_bitmap_free(granted);
+}
+
+/* Narrow places go first, since their GPUs have the least choice. */
+void cores_share_out(struct seat *seats, size_t seat_count)
+{
+    hwloc_bitmap_t free_cores = bitmap_create();
+    hwloc_bitmap_fill(free_cores);
+    for (;;) {
+        hwloc_const_bitmap_t narrowest = NULL;
+        for (size_t seat = 0; seat < seat_count; seat++) {
+            if (is_waiting(&seats[seat]) &&
+                (!narrowest || size_of(seats[seat].local) < size_of(narrowest)))
+                narrowest = seats[seat].local;
+        }
+        if (!narrowest)
+            break;
+        serve_place(seats, seat_count, narrowest, free_cores);
+    }
+    hwloc_bitmap_free(free_cores);
+}
+
+/* Takes free cores from the first `reach` of the seat's order. False if those ran out. */
+static bool grow(struct claim *claim, size_t reach, int wanted, hwloc_bitmap_t taken)
+{
+    int held = hwloc_bitmap_weight(claim->cores);
+    for (size_t step = 0; step < reach && held < wanted; step++) {
+        const unsigned core = (unsigned)claim->seat->nearest_first[step];
+        if (hwloc_bitmap_isset(taken, core) || hwloc_bitmap_isset(claim->cores, core))
+            continue;
+        hwloc_bitmap_set(claim->cores, core);
+        hwloc_bitmap_set(taken, core);
+        held++;
+    }
+    return held == wanted;
+}
+
+/*
+ * In three rounds, so that no rank takes from afar what another has next to it: from its own
+ * share, then from the free local cores, then from anywhere.
+ */
+void cores_take(struct claim *claims, size_t claim_count, size_t core_count, int wanted)
+{
+    hwloc_bitmap_t taken = bitmap_create();
+    hwloc_bitmap_t offered = bitmap_create();
+    for (size_t claim = 0; claim < claim_count; claim++) {
+        hwloc_bitmap_andnot(offered, claims[claim].cores, taken);
+        hwloc_bitmap_zero(claims[claim].cores);
+        add_slice(offered, 0, (size_t)wanted, claims[claim].cores);
+        hwloc_bitmap_or(taken, taken, claims[claim].cores);
+    }
+    for (size_t claim = 0; claim < claim_count; claim++)
+        grow(&claims[claim], size_of(claims[claim].seat->local), wanted, taken);
+    for (size_t claim = 0; claim < claim_count; claim++) {
+        /* When every core is in use, all are offered again, which keeps the load even. */
+        while (!grow(&claims[claim], core_count, wanted, taken))
+            hwloc_bitmap_zero(taken);
+    }
+    hwloc_bitmap_free(taken);
+    hwloc_bitmap_free(offered);
+}

@@ -1,0 +1,235 @@
+/*
+ * Discovery runs in a child, which answers over a pipe with one line of JSON per stage: the machine
+ * as hwloc sees it, then as the driver corrects it. So when the driver hangs or crashes the first
+ * line still serves a job that wants no GPU, and a file that trips an assertion in hwloc is only an
+ * error. A line that is a JSON string says why there is no machine.
+ */
+#include "base/text.h"
+#include "placement/driver.h"
+#include "placement/inventory.h"
+#include "placement/topology.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#define TIMEOUT_VARIABLE "RANKRUN_DISCOVERY_TIMEOUT"
+
+enum {
+    /* Without persistence mode, the driver needs seconds to wake each GPU. */
+    DEFAULT_TIMEOUT_SECONDS = 60,
+    LONGEST_TIMEOUT_SECONDS = 86400,
+    KILL_GRACE_MS = 1000,
+    READ_SIZE = 16384,
+};
+
+struct answer {
+    char *text;
+    size_t length;
+};
+
+static void send_line(int pipe_out, json_t *document)
+{
+    char *text = mem_check(json_dumps(document, JSON_COMPACT | JSON_ENCODE_ANY));
+    dprintf(pipe_out, "%s\n", text);
+    free(text);
+    json_decref(document);
+}
+
+static void detach_child(void)
+{
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+    /* A child stuck in the driver cannot be killed, and must not keep the job's output open. */
+    const int null = open("/dev/null", O_WRONLY);
+    if (null >= 0) {
+        dup2(null, STDOUT_FILENO);
+        dup2(null, STDERR_FILENO);
+    }
+}
+
+static _Noreturn void run_child(const char *xml_path, int pipe_out)
+{
+    /* Where the caller has closed its standard streams, the pipe has taken their place. */
+    pipe_out = fcntl(pipe_out, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    detach_child();
+    struct error error = {0};
+    struct machine *machine = topology_read(xml_path, &error);
+    send_line(pipe_out, machine ? machine_to_json(machine) : json_string(error.message));
+    if (machine && !machine->from_file) {
+        driver_consult(machine);
+        send_line(pipe_out, machine_to_json(machine));
+    }
+    _exit(0);
+}
+
+static long long now_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000LL + now.tv_nsec / 1000000;
+}
+
+/* False if the time ran out before the pipe's other end was closed. */
+static bool read_to_end(int pipe_in, int limit_ms, struct answer *answer)
+{
+    const long long deadline = now_ms() + limit_ms;
+    for (long long left = limit_ms; left > 0; left = deadline - now_ms()) {
+        struct pollfd readable = {.fd = pipe_in, .events = POLLIN};
+        if (poll(&readable, 1, (int)left) <= 0)
+            continue;
+        answer->text = mem_resize(answer->text, answer->length + READ_SIZE, 1);
+        const ssize_t got = read(pipe_in, answer->text + answer->length, READ_SIZE);
+        if (got > 0)
+            answer->length += (size_t)got;
+        else if (got == 0 || errno != EINTR)
+            return true;
+    }
+    return false;
+}
+
+static struct machine *interpret(const struct answer *answer, const char *ending,
+                                 struct error *error)
+{
+    json_t *last = NULL;
+    size_t line_count = 0;
+    for (size_t start = 0, end = 0; end < answer->length; end++) {
+        if (answer->text[end] != '\n')
+            continue;
+        json_decref(last);
+        last = json_loadb(answer->text + start, end - start, JSON_DECODE_ANY, NULL);
+        line_count++;
+        start = end + 1;
+    }
+    struct machine *machine = machine_from_json(last);
+    if (json_is_string(last))
+        error_set(error, "%s", json_string_value(last));
+    else if (!machine)
+        error_set(error, "hwloc %s", ending);
+    else if (!machine->from_file && line_count == 1)
+        machine->gpu_problem =
+            mem_format("the NVIDIA driver %s; check it with nvidia-smi and dmesg", ending);
+    json_decref(last);
+    return machine;
+}
+
+static struct machine *ask_child(const char *xml_path, struct error *error)
+{
+    int seconds = DEFAULT_TIMEOUT_SECONDS;
+    const char *setting = getenv(TIMEOUT_VARIABLE);
+    if (setting && (!text_to_count(setting, LONGEST_TIMEOUT_SECONDS, &seconds) || seconds == 0)) {
+        error_usage(error, TIMEOUT_VARIABLE " is '%s', not a number of seconds from 1 to %d",
+                    setting, LONGEST_TIMEOUT_SECONDS);
+        return NULL;
+    }
+
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0) {
+        error_set(error, "pipe: %s", strerror(errno));
+        return NULL;
+    }
+    const pid_t child = fork();
+    if (child == 0)
+        run_child(xml_path, ends[1]);
+    if (child < 0) {
+        error_set(error, "fork: %s", strerror(errno));
+        close(ends[0]);
+        close(ends[1]);
+        return NULL;
+    }
+    close(ends[1]);
+
+    struct answer answer = {0};
+    const bool in_time = read_to_end(ends[0], seconds * 1000, &answer);
+    if (!in_time)
+        kill(child, SIGKILL);
+    if (in_time || read_to_end(ends[0], KILL_GRACE_MS, &answer)) {
+        while (waitpid(child, NULL, 0) < 0 && errno == EINTR)
+            continue;
+    }
+    close(ends[0]);
+
+    char *ending = in_time ? mem_strdup("crashed")
+                           : mem_format("did not answer in %d s (" TIMEOUT_VARIABLE ")", seconds);
+    struct machine *machine = interpret(&answer, ending, error);
+    free(ending);
+    free(answer.text);
+    return machine;
+}
+
+struct machine *machine_load(const char *xml_path, struct error *error)
+{
+    struct machine *machine = ask_child(xml_path, error);
+    if (!machine)
+        error_usage(error,
+                    "cannot read the topology %s: %s; write one on the node with "
+                    "`lstopo --of xml FILE`",
+                    xml_path, error->message);
+    return machine;
+}
+
+/* -1 if there is no cache to trust. */
+static int lock_cache(const char *path)
+{
+    const int cache = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (cache < 0)
+        return -1;
+    struct stat status;
+    if (fstat(cache, &status) == 0 && S_ISREG(status.st_mode) && status.st_uid == geteuid() &&
+        TEMP_FAILURE_RETRY(flock(cache, LOCK_EX)) == 0)
+        return cache;
+    close(cache);
+    return -1;
+}
+
+/* jansson's own descriptor functions make a system call for each byte or token. */
+static struct machine *read_cache(int cache)
+{
+    struct answer stored = {0};
+    read_to_end(cache, DEFAULT_TIMEOUT_SECONDS * 1000, &stored);
+    json_t *document = json_loadb(stored.text, stored.length, 0, NULL);
+    struct machine *machine = machine_from_json(document);
+    json_decref(document);
+    free(stored.text);
+    return machine;
+}
+
+/* A write that falls short leaves no valid JSON, so the next reader discovers for itself. */
+static void write_cache(int cache, const struct machine *machine)
+{
+    if (ftruncate(cache, 0) == 0 && lseek(cache, 0, SEEK_SET) == 0)
+        send_line(cache, machine_to_json(machine));
+}
+
+struct machine *machine_discover(const char *cache_path, struct error *error)
+{
+    const int cache = cache_path ? lock_cache(cache_path) : -1;
+    struct machine *machine = cache >= 0 ? read_cache(cache) : NULL;
+    if (!machine) {
+        machine = ask_child(NULL, error);
+        if (!machine)
+            error_status(error, error->status,
+                         "cannot discover this node's hardware: %s; see whether lstopo can, or "
+                         "give --topology FILE",
+                         error->message);
+        else if (cache >= 0)
+            write_cache(cache, machine);
+    }
+    if (cache >= 0) {
+        /* Closing is not enough while a stuck child has the same open file. */
+        flock(cache, LOCK_UN);
+        close(cache);
+    }
+    return machine;
+}

@@ -1,0 +1,13 @@
+/* The part of a machine that only NVIDIA's driver knows. */
+#ifndef RANKRUN_PLACEMENT_DRIVER_H
+#define RANKRUN_PLACEMENT_DRIVER_H
+
+#include "placement/machine.h"
+
+/*
+ * Replaces the GPUs on the PCI bus with those that NVML lets this process use, or sets gpu_problem.
+ * It can hang with the driver and leaves NVML loaded, so it is for a child process.
+ */
+void driver_consult(struct machine *machine);
+
+#endif

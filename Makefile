@@ -5,6 +5,7 @@ BUILD ?= build
 PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
 MPICC ?= mpicc
+OPENMPI5 ?= /tmp/openmpi5
 
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes \
     -Wmissing-prototypes -Wold-style-definition -Wwrite-strings -Wcast-qual -Wformat=2 -Wundef \
@@ -17,3 +18,4 @@ all: runner kernels
 
 -include mk/runner.mk
 -include mk/kernels.mk
+-include mk/tests.mk

@@ -1,0 +1,128 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2154 # bats sets status, output and stderr
+# `load helpers` at the top of every bats file. To run one file by hand:
+#
+#   BUILD=build [MPI_PREFIX=/path/to/openmpi5] bats tests/cli/NAME.bats
+#
+# Each test starts in an empty directory of its own. A file that defines setup or teardown calls
+# common_setup or common_teardown from it.
+
+bats_require_minimum_version 1.7.0
+
+# shellcheck source=tests/environment.bash
+source "$(dirname "${BASH_SOURCE[0]}")/../environment.bash"
+
+: "${BATS_TEST_TIMEOUT:=90}" "${WAIT_SECONDS:=30}"
+
+common_setup() {
+    # Probing for fabrics is most of a short job's time.
+    export OMPI_MCA_pml=ob1 OMPI_MCA_btl=^ofi,uct,openib
+    unset CUDA_VISIBLE_DEVICES CUDA_DEVICE_ORDER "${!SLURM_@}"
+
+    export XDG_STATE_HOME=$BATS_TEST_TMPDIR/state XDG_CONFIG_HOME=$BATS_TEST_TMPDIR/config
+    export XDG_CACHE_HOME=$BATS_TEST_TMPDIR/cache XDG_RUNTIME_DIR=$BATS_TEST_TMPDIR/run
+    export TMPDIR=$BATS_TEST_TMPDIR/tmp
+    mkdir -m 700 "$XDG_RUNTIME_DIR" "$TMPDIR" "$BATS_TEST_TMPDIR/work"
+    cd "$BATS_TEST_TMPDIR/work" || return
+
+    # Every process that the test starts inherits this, even one that leaves its process group.
+    export STARTED_BY_TEST=$BATS_TEST_TMPDIR
+}
+
+common_teardown() {
+    local pid
+    for pid in $(leftovers); do
+        kill -KILL "$pid" 2>/dev/null || true
+    done
+}
+
+setup() {
+    common_setup
+}
+
+teardown() {
+    common_teardown
+}
+
+# Prints the id of every live process that this test started.
+leftovers() {
+    local tag=STARTED_BY_TEST=$BATS_TEST_TMPDIR
+    env -u STARTED_BY_TEST grep -lsxzF "$tag" /proc/[0-9]*/environ |
+        env -u STARTED_BY_TEST cut -d / -f 3
+}
+
+no_leftovers() {
+    [[ -z $(leftovers) ]]
+}
+
+# fail LINE...
+fail() {
+    printf '%s\n' "$@" >&2
+    return 1
+}
+
+# wait_until COMMAND...: repeats the command until it succeeds, for at most WAIT_SECONDS.
+wait_until() {
+    local deadline=$((SECONDS + WAIT_SECONDS))
+    until "$@"; do
+        ((SECONDS < deadline)) || fail "still false after $WAIT_SECONDS s: $*" || return
+        sleep 0.02
+    done
+}
+
+# mpirun can return just before the ranks that it killed are gone.
+assert_no_leftovers() {
+    WAIT_SECONDS=5 wait_until no_leftovers ||
+        fail "left running:" "$(ps -o pid,stat,args -p "$(leftovers | paste -s -d ,)")"
+}
+
+# assert_equal ACTUAL EXPECTED
+assert_equal() {
+    [[ $1 == "$2" ]] || fail "expected:" "$2" "actual:" "$1"
+}
+
+# assert_contains TEXT PART
+assert_contains() {
+    [[ $1 == *"$2"* ]] || fail "expected to find:" "$2" "in:" "$1"
+}
+
+# assert_lacks TEXT PART
+assert_lacks() {
+    [[ $1 != *"$2"* ]] || fail "did not expect:" "$2" "in:" "$1"
+}
+
+# assert_matches TEXT REGEX
+assert_matches() {
+    [[ $1 =~ $2 ]] || fail "expected a match for:" "$2" "in:" "$1"
+}
+
+# assert_once TEXT PART: exactly one line of the text has the part.
+assert_once() {
+    [[ $(grep -cF -- "$2" <<<"$1") == 1 ]] || fail "expected one line with:" "$2" "in:" "$1"
+}
+
+# The rest look at the last `run`. Those about stderr need `run --separate-stderr`.
+
+assert_status() {
+    [[ $status == "$1" ]] || fail "status $status, expected $1" "$output" "${stderr:-}"
+}
+
+assert_success() {
+    assert_status 0
+}
+
+assert_failure() {
+    [[ $status != 0 ]] || fail "status 0, expected a failure" "$output" "${stderr:-}"
+}
+
+assert_output() {
+    assert_equal "$output" "$1"
+}
+
+assert_output_contains() {
+    assert_contains "$output" "$1"
+}
+
+assert_stderr_contains() {
+    assert_contains "$stderr" "$1"
+}

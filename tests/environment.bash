@@ -1,0 +1,25 @@
+# shellcheck shell=bash
+# What the tests and the benchmarks share: where the programs are, and which Open MPI runs them.
+#
+#   BUILD       the build directory (build)
+#   MPI_PREFIX  an Open MPI to use instead of the one on PATH
+#
+# Sets ROOT, the top of the source tree, and MPI_MAJOR, which is 4 or 5.
+
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+BUILD=$(realpath -m "${BUILD:-$ROOT/build}")
+export ROOT BUILD
+export LC_ALL=C OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+unset "${!RANKRUN_@}"
+
+# bats reads this file once for the test file and again for each test.
+if [[ $PATH != "$BUILD/bin:$BUILD/tests:"* ]]; then
+    # Both versions name their library libmpi.so.40, so one build of a program serves both.
+    if [[ -n ${MPI_PREFIX:-} ]]; then
+        PATH=$MPI_PREFIX/bin:$PATH
+        export LD_LIBRARY_PATH=$MPI_PREFIX/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+    fi
+    export PATH=$BUILD/bin:$BUILD/tests:$PATH
+    MPI_MAJOR=$(mpirun --version | sed -nE '1s/.*\) ([0-9]+)\..*/\1/p')
+    export MPI_MAJOR
+fi

@@ -25,11 +25,31 @@ common_setup() {
     mkdir -m 700 "$XDG_RUNTIME_DIR" "$TMPDIR" "$BATS_TEST_TMPDIR/work"
     cd "$BATS_TEST_TMPDIR/work" || return
 
+    start_watchdog
+
     # Every process that the test starts inherits this, even one that leaves its process group.
     export STARTED_BY_TEST=$BATS_TEST_TMPDIR
 }
 
 common_teardown() {
+    if [[ -n ${watchdog_pipe:-} ]]; then
+        echo >&"$watchdog_pipe"
+    fi
+    kill_leftovers
+}
+
+# bats' own timeout ends only the test's children, and `run` goes on waiting for a grandchild that
+# holds its pipe. Not a child itself, so that neither that timeout nor a bare `wait` sees it.
+start_watchdog() {
+    mkfifo "$BATS_TEST_TMPDIR/watchdog"
+    exec {watchdog_pipe}<>"$BATS_TEST_TMPDIR/watchdog"
+    (
+        trap - DEBUG ERR
+        { read -r -t $((BATS_TEST_TIMEOUT + 1)) -u "$watchdog_pipe" || kill_leftovers; } &
+    ) >/dev/null 2>&1 3>&-
+}
+
+kill_leftovers() {
     local pid
     for pid in $(leftovers); do
         kill -KILL "$pid" 2>/dev/null || true

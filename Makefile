@@ -5,7 +5,6 @@ BUILD ?= build
 PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
 MPICC ?= mpicc
-OPENMPI5 ?= /tmp/openmpi5
 
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes \
     -Wmissing-prototypes -Wold-style-definition -Wwrite-strings -Wcast-qual -Wformat=2 -Wundef \
@@ -13,9 +12,39 @@ WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes \
 
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
-.PHONY: all
+.PHONY: all clean help
 all: runner kernels
 
--include mk/runner.mk
--include mk/kernels.mk
--include mk/tests.mk
+include mk/deps.mk mk/runner.mk mk/kernels.mk mk/tests.mk mk/bench.mk mk/install.mk mk/lint.mk
+
+clean:
+	rm -rf $(addprefix $(BUILD)/,bin lib obj tests sanitize results)
+
+define HELP
+Targets
+  all            build $(PROGRAMS) in $(BUILD)/bin (the default)
+  deps           install the missing Debian or Ubuntu packages; with micromamba, also
+                 Open MPI 5 and cuda-gdb for the tests
+  demo           run the Jacobi workload, one rank on each GPU, or on the CPUs if there is none
+  install        copy the programs and the manual to DESTDIR/PREFIX; uninstall removes them
+  test           all tests that need no GPU: test-unit, test-sanitize and test-cli
+  test-gpu       the tests for a GPU host; gpu-programs builds what they need
+  bench          measure against the project's targets, and fail on a miss
+  lint           clang-format, shellcheck and clang-tidy; format rewrites the C files
+  clean          remove what was built
+
+Variables
+  BUILD          where the output goes ($(BUILD))
+  PREFIX         where to install ($(PREFIX)), below DESTDIR if that is set
+  WERROR=1       make warnings errors
+  CC, MPICC, CFLAGS, CPPFLAGS, LDFLAGS, NVCCFLAGS
+  NVCC           the CUDA compiler; empty for the CPU back end only ($(NVCC))
+  CUDA_ARCHS     compute capabilities, such as "80 90" (every generation from 80 on)
+  OPENMPI5       the Open MPI 5 on which tests and benchmarks run again ($(OPENMPI5))
+  CUDA_GDB       the cuda-gdb that the tests use ($(CUDA_GDB))
+  UNIT_TESTS, CLI_TESTS, BENCHMARKS
+                 the files to run, if not all
+endef
+
+help:
+	@: $(info $(HELP))

@@ -34,9 +34,8 @@ KERNEL_SOURCES := $(filter-out $(if $(NVCC),%/without_cuda.c),$(KERNEL_C)) $(KER
 KERNEL_OBJECTS := $(KERNEL_SOURCES:%=$(BUILD)/obj/%.o)
 KERNEL_SETTINGS := $(BUILD)/obj/kernels/settings
 
-.PHONY: kernels bench-kernels tidy-kernels check-kernel-settings
+.PHONY: kernels check-kernel-settings
 kernels: $(BUILD)/bin/rankrun-kernel
-bench-kernels: kernels $(if $(NVCC),$(BUILD)/tests/copy_bandwidth)
 
 # Rewritten only when a setting changes, as when nvcc appears or goes; that rebuilds everything.
 $(KERNEL_SETTINGS): export settings = $(MPICC) $(KERNEL_CPPFLAGS) $(WARNINGS) $(CFLAGS) $(LDFLAGS) \
@@ -57,12 +56,5 @@ $(BUILD)/obj/kernels/%.cu.o: kernels/%.cu $(KERNEL_SETTINGS)
 $(BUILD)/bin/rankrun-kernel: $(KERNEL_OBJECTS)
 	@mkdir -p $(@D)
 	$(MPICC) $(CFLAGS) $(LDFLAGS) $^ $(if $(NVCC),$(CUDA_LIBS)) -ldl -lm -o $@
-
-$(BUILD)/tests/copy_bandwidth: tests/bench/copy_bandwidth.cu $(KERNEL_SETTINGS)
-	@mkdir -p $(@D)
-	$(NVCC) $(CUDA_FLAGS) $< -o $@
-
-tidy-kernels:
-	clang-tidy --quiet $(KERNEL_C) -- $(KERNEL_CPPFLAGS)
 
 -include $(KERNEL_OBJECTS:.o=.d)

@@ -1,0 +1,30 @@
+# The demo, the benchmarks and the suite for a GPU host.
+
+BENCHMARKS ?= $(wildcard tests/bench/*.sh)
+CUDA_TEST_PROGRAMS := $(if $(NVCC),$(addprefix $(BUILD)/tests/, \
+    $(basename $(notdir $(wildcard tests/bench/*.cu tests/gpu/*.cu)))))
+
+.PHONY: demo bench gpu-programs test-gpu
+gpu-programs: all test-programs $(CUDA_TEST_PROGRAMS)
+
+vpath %.cu tests/bench tests/gpu
+$(CUDA_TEST_PROGRAMS): $(BUILD)/tests/%: %.cu $(KERNEL_SETTINGS)
+	@mkdir -p $(@D)
+	$(NVCC) $(CUDA_FLAGS) $< -o $@
+
+# A fresh container has only root, as whom mpirun does not start unless told twice.
+demo: export OMPI_ALLOW_RUN_AS_ROOT = 1
+demo: export OMPI_ALLOW_RUN_AS_ROOT_CONFIRM = 1
+demo: all
+	$(BUILD)/bin/rankrun --show-placement rankrun-kernel jacobi
+
+bench: gpu-programs
+	@status=0; for benchmark in $(BENCHMARKS); do \
+	    BUILD=$(BUILD) OPENMPI5='$(OPENMPI5)' $$benchmark || status=1; done; exit $$status
+
+# A GPU node often lacks the compilers and headers, and then runs what was built elsewhere.
+test-gpu:
+	@if command -v $(firstword $(MPICC)) >/dev/null && pkg-config --exists $(PACKAGES) 2>/dev/null; \
+	    then $(MAKE) --no-print-directory gpu-programs; \
+	    else echo "# Nothing can be built here: testing what is in $(BUILD)."; fi
+	@BUILD=$(BUILD) CUDA_GDB='$(CUDA_GDB)' tests/gpu/run

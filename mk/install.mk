@@ -1,0 +1,22 @@
+# The programs find each other by relative paths, so an installed tree can be moved.
+
+PROGRAMS := rankrun rankrun-agent rankrun-kernel
+MAN_PAGES := $(wildcard docs/*.1)
+
+.PHONY: install uninstall
+# By environment, so that no character in it means anything to make or the shell. Some shells
+# leave the tilde of PREFIX=~/.local as it is.
+install uninstall: export destination = \
+    $(DESTDIR)$(if $(filter ~ ~/%,$(firstword $(PREFIX))),$(subst ~,$(HOME),$(PREFIX)),$(PREFIX))
+
+install: all
+	install -D -m 755 -t "$$destination/bin" $(PROGRAMS:%=$(BUILD)/bin/%)
+	for library in $(BUILD)/lib/rankrun/*; do [ ! -e "$$library" ] || \
+	    install -D -m 755 -t "$$destination/lib/rankrun" "$$library" || exit; done
+	install -D -m 644 -t "$$destination/share/man/man1" $(MAN_PAGES)
+	install -D -m 644 -t "$$destination/share/doc/rankrun" README.md LICENSE
+	install -D -m 644 -t "$$destination/share/doc/rankrun/docs" $(wildcard docs/*.md)
+
+uninstall:
+	rm -f $(PROGRAMS:%="$$destination/bin/%") $(MAN_PAGES:docs/%="$$destination/share/man/man1/%")
+	rm -rf "$$destination/lib/rankrun" "$$destination/share/doc/rankrun"

@@ -1,0 +1,90 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2154 # bats sets status, output and stderr
+# What the launch tests share. Most run one command under mpirun and rankrun and compare the two.
+
+launch_setup() {
+    common_setup
+    # The tests start a few ranks however many cores and GPUs the machine has.
+    export OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
+    export RANKRUN_OPTIONS=--gpu-share
+    # Open MPI otherwise waits up to two seconds before it kills what is left of a failed job.
+    export OMPI_MCA_odls_base_sigkill_timeout=0
+}
+
+setup() {
+    launch_setup
+}
+
+only_on_version() {
+    [[ $MPI_MAJOR == "$1" ]] || skip "applies to Open MPI $1"
+}
+
+# write_script PATH: makes a shell script of standard input.
+write_script() {
+    mkdir -p "$(dirname "$1")"
+    { echo '#!/bin/sh' && cat; } >"$1"
+    chmod +x "$1"
+}
+
+# launch COMMAND...: `run` with INPUT as stdin and the lines of stdout sorted, since ranks race.
+launch() {
+    run --separate-stderr "$@" <"${INPUT:-/dev/null}"
+    output=$(sort <<<"$output")
+}
+
+# same_as_mpirun ARGUMENT...: leaves rankrun's results as `launch` does.
+same_as_mpirun() {
+    launch mpirun "$@"
+    local expected_status=$status expected_output=$output
+    launch rankrun "$@"
+    assert_status "$expected_status"
+    assert_output "$expected_output"
+}
+
+# works_as_mpirun ARGUMENT...: the same, for a job that has to succeed and print something.
+works_as_mpirun() {
+    same_as_mpirun "$@"
+    assert_success
+    assert_matches "$output" .
+}
+
+assert_lines() {
+    assert_output "$(printf '%s\n' "$@")"
+}
+
+# assert_refused STATUS PART...: one message, which has every part, and nothing else.
+assert_refused() {
+    local part
+    assert_status "$1"
+    assert_output ""
+    assert_once "$stderr" "rankrun: "
+    for part in "${@:2}"; do
+        assert_stderr_contains "$part"
+    done
+    assert_no_leftovers
+}
+
+# start COMMAND...: runs it in the background, as leader of a process group, and sets job.
+# A shell would start it with SIGINT and SIGQUIT ignored.
+start() {
+    setsid env --default-signal "$@" </dev/null >job.out 2>job.err 3>&- &
+    job=$!
+}
+
+job_is_over() {
+    ! kill -0 "$job" 2>/dev/null
+}
+
+# Waits for the job from `start`, and leaves its results as `launch` does.
+finish() {
+    wait_until job_is_over
+    status=0
+    wait "$job" || status=$?
+    output=$(sort job.out)
+    stderr=$(<job.err)
+}
+
+# Waits for ranks 0 and 1 of record_signals.
+wait_for_ranks() {
+    wait_until test -e ready.0 -a -e ready.1
+}

@@ -1,0 +1,67 @@
+#!/usr/bin/env bats
+# Standard input, output and error reach and leave the ranks as they do under mpirun.
+# shellcheck disable=SC2016,SC2154 # the ranks expand the variables; bats sets stderr
+
+load helpers
+load launch
+
+@test "only rank 0 reads a redirected file" {
+    seq 3 >numbers
+    INPUT=numbers works_as_mpirun -n 2 sh -c 'echo "$OMPI_COMM_WORLD_RANK: $(wc -l)"'
+    assert_lines "0: 3" "1: 0"
+}
+
+@test "--stdin chooses the reader" {
+    seq 3 >numbers
+    INPUT=numbers works_as_mpirun --stdin 1 -n 2 sh -c 'echo "$OMPI_COMM_WORLD_RANK: $(wc -l)"'
+    assert_lines "0: 0" "1: 3"
+}
+
+@test "binary data passes through a pipeline unchanged" {
+    head -c 50000 /dev/urandom | tee sent | rankrun -n 1 cat | cat >received
+    cmp sent received
+}
+
+@test "output arrives while the job runs" {
+    mkfifo gate
+    start rankrun -n 1 sh -c 'echo early; cat gate'
+    wait_until grep -q early job.out
+    echo late >gate
+    finish
+    assert_success
+    assert_lines early late
+}
+
+@test "stdout and stderr stay apart" {
+    works_as_mpirun -n 1 sh -c 'echo out; echo err >&2'
+    assert_output out
+    assert_once "$(grep -v rankrun <<<"$stderr")" err
+}
+
+@test "a rank's streams are terminals where they are under mpirun" {
+    works_as_mpirun -n 1 sh -c 'for fd in 0 1 2; do test -t $fd; echo "$fd $?"; done'
+}
+
+@test "rank 0 reads from the terminal" {
+    write_script ask <<<'touch asking; read -r answer; echo "got <$answer>"; touch answered'
+    { wait_until test -e asking && echo hello && wait_until test -e answered; } |
+        script -qec "rankrun -n 1 ./ask" /dev/null >screen
+    assert_contains "$(<screen)" "got <hello>"
+}
+
+@test "a job runs with standard input closed" {
+    rankrun -n 1 echo hello >printed <&-
+    assert_equal "$(<printed)" hello
+}
+
+@test "a reader that leaves early ends the job as it does under mpirun" {
+    local launcher
+    for launcher in mpirun rankrun; do
+        start bash -c '"$0" -n 1 seq 100000 | head -n 1; echo "status ${PIPESTATUS[0]}"' "$launcher"
+        finish
+        assert_no_leftovers
+        echo "$output" >"$launcher.result"
+    done
+    diff mpirun.result rankrun.result
+    assert_matches "$output" '^1.status'
+}

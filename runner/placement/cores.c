@@ -102,6 +102,58 @@ void cores_share_out(struct seat *seats, size_t seat_count)
     hwloc_bitmap_free(free_cores);
 }
 
+/* A local core with no owner, or else the last of the richest owner that has several, or -1. */
+static int find_spare(const struct seat *seat, struct claim *const *owners)
+{
+    int spare = -1;
+    size_t most = 2;
+    for (int core = hwloc_bitmap_first(seat->local); core >= 0;
+         core = hwloc_bitmap_next(seat->local, core)) {
+        if (!owners[core])
+            return core;
+        if (size_of(owners[core]->cores) >= most) {
+            most = size_of(owners[core]->cores);
+            spare = core;
+        }
+    }
+    return spare;
+}
+
+/* Cuts the claim down to the cores that have no owner yet. If that is none, leaves it alone. */
+static void take_ownership(struct claim *claim, struct claim **owners, hwloc_bitmap_t owned)
+{
+    if (hwloc_bitmap_isincluded(claim->cores, owned))
+        return;
+    hwloc_bitmap_andnot(claim->cores, claim->cores, owned);
+    hwloc_bitmap_or(owned, owned, claim->cores);
+    for (int core = hwloc_bitmap_first(claim->cores); core >= 0;
+         core = hwloc_bitmap_next(claim->cores, core))
+        owners[core] = claim;
+}
+
+void cores_separate(struct claim *claims, size_t claim_count, size_t core_count)
+{
+    struct claim **owners = mem_alloc(core_count, sizeof(struct claim *));
+    hwloc_bitmap_t owned = bitmap_create();
+    for (size_t index = 0; index < claim_count; index++)
+        take_ownership(&claims[index], owners, owned);
+
+    for (size_t index = 0; index < claim_count; index++) {
+        struct claim *claim = &claims[index];
+        const int first = hwloc_bitmap_first(claim->cores);
+        const int spare =
+            first < 0 || owners[first] == claim ? -1 : find_spare(claim->seat, owners);
+        if (spare < 0)
+            continue;
+        if (owners[spare])
+            hwloc_bitmap_clr(owners[spare]->cores, (unsigned)spare);
+        hwloc_bitmap_only(claim->cores, (unsigned)spare);
+        owners[spare] = claim;
+    }
+    hwloc_bitmap_free(owned);
+    free(owners);
+}
+
 /* Takes free cores from the first `reach` of the seat's order. False if those ran out. */
 static bool grow(struct claim *claim, size_t reach, int wanted, hwloc_bitmap_t taken)
 {

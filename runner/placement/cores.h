@@ -25,6 +25,12 @@ struct claim {
     hwloc_bitmap_t cores;
 };
 
+/*
+ * Shares ignore the ranks, so ranks can crowd on one share while its neighbour has cores to spare.
+ * Moves each claim that has no core to itself onto a spare local one, while there are any.
+ */
+void cores_separate(struct claim *claims, size_t claim_count, size_t core_count);
+
 /* Shrinks or grows each claim to `wanted` cores, which is at most core_count. */
 void cores_take(struct claim *claims, size_t claim_count, size_t core_count, int wanted);
 

@@ -168,7 +168,7 @@ static enum nvml_result read_gpu(const struct nvml *nvml, unsigned index, const 
     const unsigned function = dot ? (unsigned)strtoul(dot + 1, NULL, 16) : 0;
     char *address = result == NVML_SUCCESS
                         ? mem_format(PCI_ADDRESS_FORMAT, pci.domain, pci.bus, pci.device, function)
-                        : mem_format("unknown-%u", index);
+                        : mem_format(PCI_ADDRESS_UNKNOWN "%u", index);
     struct gpu *gpu = machine_add_gpu(machine, address, locate(machine, bus, address));
     free(address);
     gpu->uuid = read_text(nvml->uuid, device);

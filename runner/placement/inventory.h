@@ -8,6 +8,8 @@
 
 /* Every source of PCI addresses is printed this way, so that equal text is the same device. */
 #define PCI_ADDRESS_FORMAT "%04x:%02x:%02x.%x"
+/* In front of NVML's index, it stands in for an address that the driver withholds. */
+#define PCI_ADDRESS_UNKNOWN "unknown-"
 
 struct machine *machine_create(void);
 

@@ -91,7 +91,9 @@ static struct claim *deal_cores(struct layout *layout, const struct pool *pool,
             hwloc_bitmap_set_range(claims[rank].cores, 0, (int)layout->core_count - 1);
     }
     free(served);
-    if (cores_per_rank > 0) {
+    if (cores_per_rank == CORES_PER_RANK_SHARE) {
+        cores_separate(claims, ranks, layout->core_count);
+    } else if (cores_per_rank > 0) {
         for (size_t seat = 0; seat < layout->seat_count; seat++)
             layout->seats[seat].nearest_first =
                 order_by_distance(layout, seat_cpus(layout, pool, seat));

@@ -4,6 +4,7 @@
 #include "base/table.h"
 #include "base/text.h"
 #include "placement/bitmap.h"
+#include "placement/inventory.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -15,7 +16,8 @@ static json_t *gpu_to_json(const struct plan_row *row)
 {
     if (!row->gpu_pci)
         return json_null();
-    return json_pack("{ss si ss?}", "pci", row->gpu_pci, "index", row->gpu_index, "uuid",
+    const char *pci = text_after(row->gpu_pci, PCI_ADDRESS_UNKNOWN) ? NULL : row->gpu_pci;
+    return json_pack("{ss? si ss?}", "pci", pci, "index", row->gpu_index, "uuid",
                      row->mig_uuid ? row->mig_uuid : row->gpu_uuid);
 }
 

@@ -51,8 +51,7 @@ static bool load(hwloc_topology_t *topology, const char *xml_path)
     hwloc_topology_set_flags(*topology,
                              HWLOC_TOPOLOGY_FLAG_NO_MEMATTRS | HWLOC_TOPOLOGY_FLAG_NO_CPUKINDS);
 #endif
-    /* Caches cost several sysfs reads per CPU. In a file they are free, and devices hang on them.
-     */
+    /* Caches cost sysfs reads for each CPU. In a file they are free, and devices hang on them. */
     if (!reads_xml)
         hwloc_topology_set_cache_types_filter(*topology, HWLOC_TYPE_FILTER_KEEP_NONE);
     hwloc_topology_set_io_types_filter(*topology, HWLOC_TYPE_FILTER_KEEP_IMPORTANT);

@@ -51,6 +51,11 @@ static void detach_child(void)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+    /* The caller's handlers would pass this process's signals, even a crash, off as its own. */
+    for (int number = 1; number < NSIG; number++) {
+        if (signal(number, SIG_DFL) == SIG_IGN)
+            signal(number, SIG_IGN);
+    }
     /* A child stuck in the driver cannot be killed, and must not keep the job's output open. */
     const int null = open("/dev/null", O_WRONLY);
     if (null >= 0) {

@@ -175,8 +175,10 @@ static bool fill_from_list(struct pool *pool, const struct machine *machine, con
                                   "or list the GPUs to use. " WITHOUT_GPUS_HINT);
     struct strvec entries = {0};
     strvec_split(&entries, list, ",");
+    /* A comma at the end, as `tr '\n' ,` leaves one, hides nothing from CUDA. */
+    const size_t count = entries.count - (list[strlen(list) - 1] == ',');
     bool valid = true;
-    for (size_t entry = 0; valid && entry < entries.count; entry++)
+    for (size_t entry = 0; valid && entry < count; entry++)
         valid = add_entry(pool, machine, text_trim(entries.items[entry]), error);
     strvec_clear(&entries);
     if (!valid)

@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -217,12 +218,19 @@ static void read_adapters(struct machine *machine, hwloc_topology_t topology)
     }
 }
 
+/* hwloc has one error for everything that can be wrong with a file. */
+static bool check_readable(const char *path, struct error *error)
+{
+    struct stat status;
+    if (access(path, R_OK) != 0 || stat(path, &status) != 0)
+        return error_set(error, "%s", strerror(errno));
+    return !S_ISDIR(status.st_mode) || error_set(error, "%s", strerror(EISDIR));
+}
+
 struct machine *topology_read(const char *xml_path, struct error *error)
 {
-    if (xml_path && access(xml_path, R_OK) != 0) {
-        error_set(error, "%s", strerror(errno));
+    if (xml_path && !check_readable(xml_path, error))
         return NULL;
-    }
 
     hwloc_topology_t topology = NULL;
     struct machine *machine = NULL;

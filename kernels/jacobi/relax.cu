@@ -12,6 +12,8 @@ constexpr int warp_threads = 32;
 constexpr int block_threads = 256;
 constexpr int tile_columns = 4;
 constexpr int interior_tile_rows = 4;
+/* Left alone, the compiler fits a thread into 32 registers by putting off half of its loads. */
+constexpr int min_resident_blocks = 4;
 
 /* Bands of tiles across the slab, band b starting at row first_row + b * row_step. */
 struct bands {
@@ -65,7 +67,8 @@ __device__ float relax_tile(const relaxation &sweep, int64_t first_row, int64_t 
             width > 2 ? relax_value(centre.y, centre.w, above.z, below.z) : 0,
             width > 3 ? relax_value(centre.z, right[row], above.w, below.w) : 0,
         };
-        *reinterpret_cast<float4 *>(target + row * pitch) = relaxed;
+        /* nvcc 13.0 splits a plain assignment into four 4-byte stores. */
+        __stwb(reinterpret_cast<float4 *>(target + row * pitch), relaxed);
         squares += square(relaxed.x - centre.x) + square(relaxed.y - centre.y) +
                    square(relaxed.z - centre.z) + square(relaxed.w - centre.w);
     }
@@ -91,7 +94,8 @@ __device__ void add_block_sum(float value, double *total)
 
 /* The grid has one dimension because the others end at 65,535 blocks. */
 template <int tile_rows>
-__global__ __launch_bounds__(block_threads) void relax(const relaxation sweep, const bands part)
+__global__ __launch_bounds__(block_threads, min_resident_blocks) void relax(const relaxation sweep,
+                                                                            const bands part)
 {
     const int64_t band = blockIdx.x / part.blocks_per_band;
     const int64_t block_in_band = blockIdx.x % part.blocks_per_band;

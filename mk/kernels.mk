@@ -9,15 +9,16 @@ NVCC := $(firstword $(shell command -v nvcc) \
 endif
 NVCCFLAGS ?= -O3
 
-# Machine code for x.0 runs on every x.y, so one entry covers a generation.
-CUDA_ARCHS ?= $(shell $(NVCC) --list-gpu-code | sed -nE 's/^sm_([89]0|[0-9]{2}0)$$/\1/p' | sort -n)
+# Machine code for x.y runs on every later x.z, so a generation's oldest entry covers it.
+CUDA_ARCHS ?= $(shell $(NVCC) --list-gpu-code | sed -nE 's/^sm_([0-9]+)$$/\1/p' | sort -n | \
+    awk '$$1 >= 70 && !seen[int($$1 / 10)]++')
 
 # Toolkits from NVIDIA, Debian and conda-forge are laid out differently, but nvcc knows its own.
 nvcc_setting = $(shell $(NVCC) --dryrun -E -x cu /dev/null 2>&1 | sed -n 's/^.\$$ $(1)=//p')
 CUDA_INCLUDES = $(subst "-I,-isystem ",$(call nvcc_setting,INCLUDES))
 # The runtime is static, so that one binary also runs on nodes without CUDA.
 CUDA_LIBS = $(call nvcc_setting,LIBRARIES) -lcudart_static -lstdc++ -lrt -lpthread
-CUDA_FLAGS = -std=c++17 -lineinfo -Ikernels $(NVCCFLAGS) \
+CUDA_FLAGS = -std=c++17 -lineinfo -Wno-deprecated-gpu-targets -Ikernels $(NVCCFLAGS) \
     $(foreach arch,$(CUDA_ARCHS),-gencode arch=compute_$(arch),code=sm_$(arch)) \
     $(foreach arch,$(lastword $(CUDA_ARCHS)),-gencode arch=compute_$(arch),code=compute_$(arch)) \
     -Xcompiler -Wall,-Wextra,-Wshadow,-Wconversion \

@@ -12,6 +12,12 @@ $(CUDA_TEST_PROGRAMS): $(BUILD)/tests/%: %.cu $(KERNEL_SETTINGS)
 	@mkdir -p $(@D)
 	$(NVCC) $(CUDA_FLAGS) $< -o $@
 
+# With this, the tests show that a workload's verification can fail.
+test-programs: $(BUILD)/tests/doubles/faulty_mpi.so
+$(BUILD)/tests/doubles/faulty_mpi.so: tests/doubles/faulty_mpi.c Makefile
+	@mkdir -p $(@D)
+	$(MPICC) -std=c11 $(WARNINGS) $(CFLAGS) $(LDFLAGS) -shared -fPIC -o $@ $<
+
 # A fresh container has only root, as whom mpirun does not start unless told twice.
 demo: export OMPI_ALLOW_RUN_AS_ROOT = 1
 demo: export OMPI_ALLOW_RUN_AS_ROOT_CONFIRM = 1

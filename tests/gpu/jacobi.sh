@@ -1,66 +1,68 @@
 # shellcheck shell=bash
+# shellcheck disable=SC2154 # `run` sets status, output and stderr
 # rankrun-kernel jacobi on a GPU. The ranks share one if they must.
 
-# jacobi_run RANKS ARGUMENT...
-jacobi_run() {
-    RANKRUN_OPTIONS=--gpu-share "${LAUNCHER:-$BUILD/bin/rankrun}" --oversubscribe -n "$1" \
-        rankrun-kernel jacobi --json "${@:2}"
+# launch RANKS COMMAND...
+launch() {
+    run rankrun --gpu-share --oversubscribe -n "$@"
 }
 
-# jacobi_checksum DEVICE RANKS SIZE ITERATIONS: prints the checksum of a verified run.
-jacobi_checksum() {
-    local output
-    output=$(jacobi_run "$2" --device "$1" --size "$3" --iterations "$4") || return
-    [[ $output == *"\"device\": \"$1\""*"\"ranks\": $2,"*'"verified": true'* ]] || return
-    output=${output#*'"checksum": '}
-    echo "${output%%,*}"
+# assert_verified DEVICE RANKS: of the last run.
+assert_verified() {
+    assert_status 0
+    assert_equal "$(json_values device "$output")" "$1"
+    assert_equal "$(json_values ranks "$output")" "$2"
+    assert_equal "$(json_values verified "$output")" true
 }
 
-# jacobi_expect_cpu_result SIZE ITERATIONS RANKS...
-jacobi_expect_cpu_result() {
-    local size=$1 iterations=$2 expected actual ranks
-    expected=$(jacobi_checksum cpu 1 "$size" "$iterations") || fail "size $size failed on the CPU"
-    for ranks in "${@:3}"; do
-        actual=$(jacobi_checksum gpu "$ranks" "$size" "$iterations") ||
-            fail "size $size failed on $ranks ranks"
-        [[ $actual == "$expected" ]] ||
-            fail "size $size on $ranks ranks: checksum $actual, but $expected on the CPU"
-    done
-}
-
-test_jacobi_gives_the_cpu_result_on_1_2_and_4_ranks() {
-    jacobi_expect_cpu_result 4099 40 1 2 4
-}
-
-test_jacobi_handles_slabs_of_one_to_three_rows() {
-    jacobi_expect_cpu_result 5 7 2 3
-}
-
-test_jacobi_chooses_the_gpu_and_the_transport_that_mpi_offers() {
-    local transport=staged output
+# assert_same_as_cpu SIZE ITERATIONS RANKS...: the GPU is not asked for, so it has to be the default.
+assert_same_as_cpu() {
+    local jacobi=(rankrun-kernel jacobi --json --size "$1" --iterations "$2")
+    local transport=staged expected ranks
     if [[ $(ompi_info --parsable --all) == *mpi_built_with_cuda_support:value:true* ]]; then
         transport=cuda-aware
     fi
-    output=$(jacobi_run 2 --size 1026 --iterations 20)
-    [[ $output == *"\"device\": \"gpu\", \"transport\": \"$transport\""* ]] ||
-        fail "expected the GPU and $transport: $output"
+
+    launch 1 "${jacobi[@]}" --device cpu
+    assert_verified cpu 1
+    expected=$(json_values checksum "$output")
+    for ranks in "${@:3}"; do
+        launch "$ranks" "${jacobi[@]}"
+        assert_verified gpu "$ranks"
+        assert_equal "$(json_values checksum "$output")" "$expected"
+        assert_equal "$(json_values transport "$output")" "$transport"
+    done
 }
 
-test_jacobi_refuses_a_size_beyond_gpu_memory_once() {
-    local status=0
-    jacobi_run 2 --device gpu --size 5000000 2>stderr || status=$?
-    [[ $status == 2 ]] || fail "status $status: $(<stderr)"
-    [[ $(grep -c 'too large.*GPU memory.*--size [0-9]* fits' stderr) == 1 ]] || fail "$(<stderr)"
+# No tile, block or rank count divides the size, and a row is too long for MPI to send eagerly.
+test_1_2_and_4_ranks_give_the_cpu_result() {
+    assert_same_as_cpu 4099 40 1 2 4
 }
 
-test_jacobi_is_clean_under_memcheck() {
-    if ! command -v compute-sanitizer >/dev/null; then
-        echo "skipped: compute-sanitizer is not installed"
-        return
-    fi
+test_slabs_of_one_to_three_rows_give_the_cpu_result() {
+    assert_same_as_cpu 5 7 2 3
+}
+
+test_an_incomplete_halo_fails_the_verification() {
+    launch 2 env LD_PRELOAD="$BUILD/tests/doubles/faulty_mpi.so" FAULTY_MPI=short-sends \
+        rankrun-kernel jacobi --json --device gpu --size 258 --iterations 10
+    assert_status 1
+    assert_equal "$(json_values verified "$output")" false
+    assert_once "$stderr" "wrong result"
+}
+
+test_a_size_beyond_gpu_memory_is_refused_once() {
+    launch 2 rankrun-kernel jacobi --device gpu --size 5000000
+    assert_status 2
+    assert_once "$stderr" "GB of GPU memory"
+}
+
+test_memcheck_finds_nothing() {
+    command -v compute-sanitizer >/dev/null || skip "compute-sanitizer is not installed"
     # CUDA-aware MPI probes pointers with calls that are meant to fail, which are not findings.
-    "${LAUNCHER:-$BUILD/bin/rankrun}" -n 1 compute-sanitizer --tool memcheck --error-exitcode 9 \
-        --report-api-errors no rankrun-kernel jacobi --device gpu --size 1055 --iterations 3 \
-        >output 2>&1 || fail "$(<output)"
-    grep -q 'ERROR SUMMARY: 0 errors' output || fail "$(<output)"
+    launch 1 compute-sanitizer --tool memcheck --error-exitcode 9 --report-api-errors no \
+        rankrun-kernel jacobi --device gpu --size 1055 --iterations 3
+    [[ $output != *"Device not supported"* ]] || skip "compute-sanitizer does not support this GPU"
+    assert_status 0
+    assert_contains "$output" "ERROR SUMMARY: 0 errors"
 }

@@ -1,0 +1,74 @@
+# shellcheck shell=bash
+# Statistics and verdicts for the benchmarks. A benchmark ends with `exit "$missed"`.
+
+missed=0
+
+# calculate EXPRESSION
+calculate() {
+    awk "BEGIN { print ($1) }"
+}
+
+# median NUMBER...
+median() {
+    printf '%s\n' "$@" | sort -g | awk '{ sorted[NR] = $1 }
+        END { print (sorted[int((NR + 1) / 2)] + sorted[int(NR / 2) + 1]) / 2 }'
+}
+
+# median_interval NUMBER...: a confidence interval of at least 95% for the median, which assumes no
+# distribution: the number of samples below the true median is binomial. That takes six samples.
+median_interval() {
+    printf '%s\n' "$@" | sort -g | awk '{ sorted[NR] = $1 }
+        END {
+            log_chance = -NR * log(2)
+            for (k = 0; (tail += exp(log_chance)) <= 0.025; k++)
+                log_chance += log((NR - k) / (k + 1))
+            if (k == 0)
+                print "too few runs for an interval"
+            else
+                printf "95%% interval %.3f to %.3f\n", sorted[k], sorted[NR + 1 - k]
+        }'
+}
+
+# milliseconds COMMAND...: prints the command's wall time. Its output shows only if it fails.
+milliseconds() {
+    local start=${EPOCHREALTIME/./} output
+    if ! output=$("$@" 2>&1 </dev/null); then
+        printf '%s\n' "failed: $*" "$output" >&2
+        return 1
+    fi
+    calculate "(${EPOCHREALTIME/./} - $start) / 1000"
+}
+
+# measure_pairs COUNT BASELINE SUBJECT: both name a function that prints one measurement. They run
+# in turn, so that a change in load reaches both, and each goes first in every other pair. A first
+# pair warms the caches and is not counted. Sets the arrays baselines, subjects and ratios.
+measure_pairs() {
+    local pair baseline subject
+    baselines=() subjects=() ratios=()
+    for ((pair = 0; pair <= $1; pair++)); do
+        if ((pair % 2 == 0)); then
+            baseline=$("$2") && subject=$("$3") || return
+        else
+            subject=$("$3") && baseline=$("$2") || return
+        fi
+        ((pair > 0)) || continue
+        baselines+=("$baseline") subjects+=("$subject")
+        ratios+=("$(calculate "$subject / $baseline")")
+    done
+}
+
+# show LABEL TEXT
+show() {
+    printf '  %-26s %s\n' "$1" "$2"
+}
+
+# judge LABEL VALUE RELATION TARGET [NOTE]: RELATION is a comparison such as `<=`.
+# shellcheck disable=SC2034 # missed is for the caller
+judge() {
+    local verdict=met
+    if [[ $(calculate "$2 $3 $4") != 1 ]]; then
+        verdict=MISSED
+        missed=1
+    fi
+    show "$1" "$(printf %.4g "$2") (${5:+$5; }target $3 $4: $verdict)"
+}

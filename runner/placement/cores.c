@@ -2,6 +2,7 @@
 
 #include "placement/bitmap.h"
 
+#include <assert.h>
 #include <stdbool.h>
 #include <stdlib.h>
 
@@ -24,6 +25,7 @@ static void add_slice(hwloc_const_bitmap_t cores, size_t begin, size_t end, hwlo
 void cores_split(hwloc_const_bitmap_t cores, size_t part, size_t parts, hwloc_bitmap_t result)
 {
     const size_t count = size_of(cores);
+    assert(part < parts);
     if (count >= parts)
         add_slice(cores, part * count / parts, (part + 1) * count / parts, result);
     else if (count > 0)

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 
+#include <assert.h>
 #include <limits.h>
 #include <stdlib.h>
 
@@ -103,6 +104,7 @@ static bool check_unshared(const struct plan_request *request, const struct deck
 
 static size_t deal(const struct placement_options *options, size_t rank, size_t ranks, size_t count)
 {
+    assert(count > 0);
     if (ranks > count && options->gpu_visible == GPU_VISIBLE_ALL)
         return rank % count;
     if (ranks > count || text_equals(options->gpu_map, "spread"))
@@ -133,7 +135,7 @@ char *gpu_map_visible_list(const struct pool *pool, const size_t *positions, siz
         const char *spelling = pool->devices[positions[rank]].spelling;
         if (rank < pool->count && !strvec_contains(&order, spelling)) {
             strvec_add(&order, spelling);
-        } else if (rank < pool->count || positions[rank] != positions[rank % pool->count]) {
+        } else if (rank < pool->count || positions[rank] != positions[rank - pool->count]) {
             error_usage(error,
                         "--gpu-visible all needs rank i's GPU to be device i mod %zu, which this "
                         "--gpu-map breaks at local rank %zu; drop one of the two, or narrow "

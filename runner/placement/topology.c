@@ -6,6 +6,8 @@
 #include "placement/inventory.h"
 
 #include <errno.h>
+#include <glob.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -31,6 +33,35 @@ enum {
 #define DEVICE_PLUGINS \
     "hwloc_pci,hwloc_gl,hwloc_opencl,hwloc_cuda,hwloc_nvml,hwloc_rsmi,hwloc_levelzero"
 
+static bool is_from_nvidia(const char *vendor_path)
+{
+    char vendor[sizeof "0x0000"] = "";
+    FILE *file = fopen(vendor_path, "re");
+    if (!file)
+        return false;
+    const bool matches =
+        fgets(vendor, sizeof vendor, file) && strtol(vendor, NULL, 16) == VENDOR_NVIDIA;
+    fclose(file);
+    return matches;
+}
+
+/*
+ * hwloc reads the configuration space of every PCI device, which takes milliseconds each in a
+ * virtual machine. These files come from the kernel's memory, and tell whether that can be spared.
+ */
+static bool has_devices_to_place(void)
+{
+    glob_t paths = {0};
+    bool found = glob("/sys/class/infiniband/*", GLOB_NOSORT, NULL, &paths) == 0;
+    globfree(&paths);
+    if (found || glob("/sys/bus/pci/devices/*/vendor", GLOB_NOSORT, NULL, &paths) != 0)
+        return found;
+    for (size_t index = 0; index < paths.gl_pathc && !found; index++)
+        found = is_from_nvidia(paths.gl_pathv[index]);
+    globfree(&paths);
+    return found;
+}
+
 static bool load(hwloc_topology_t *topology, const char *xml_path)
 {
     /* hwloc's built-in parser rejects valid XML, such as a comment, that its libxml2 one takes. */
@@ -55,7 +86,8 @@ static bool load(hwloc_topology_t *topology, const char *xml_path)
     /* Caches cost sysfs reads for each CPU. In a file they are free, and devices hang on them. */
     if (!reads_xml)
         hwloc_topology_set_cache_types_filter(*topology, HWLOC_TYPE_FILTER_KEEP_NONE);
-    hwloc_topology_set_io_types_filter(*topology, HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
+    if (reads_xml || getenv("HWLOC_FSROOT") || has_devices_to_place())
+        hwloc_topology_set_io_types_filter(*topology, HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
     if (xml_path && hwloc_topology_set_xml(*topology, xml_path) != 0)
         return false;
     return hwloc_topology_load(*topology) == 0;

@@ -40,8 +40,8 @@ struct nvml_device {
     enum nvml_result on_address;
     bool mig;
     unsigned instance_count;
-    struct nvml_device *instances;
     unsigned gpu_instance;
+    struct nvml_device *instances;
 };
 
 static struct nvml_device gpus[GPU_LIMIT];

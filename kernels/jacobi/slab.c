@@ -45,6 +45,8 @@ struct exchange slab_exchange_in_place(const struct slab *slab, float *values)
     return exchange;
 }
 
+/* The checker cannot follow a request from one function to another. */
+/* NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker) */
 void slab_exchange_start(const struct slab *slab, struct exchange *exchange)
 {
     /* A grid with more columns than an int holds would need 2^65 bytes. */
@@ -61,6 +63,7 @@ void slab_exchange_finish(struct exchange *exchange)
 {
     CHECK_MPI(MPI_Waitall(2 * SIDE_COUNT, exchange->requests, MPI_STATUSES_IGNORE));
 }
+/* NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker) */
 
 double slab_norm(double sum_of_squares)
 {

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void adopt(struct strvec *list, char *text)
+void strvec_take(struct strvec *list, char *text)
 {
     list->items = mem_resize(list->items, list->count + 2, sizeof *list->items);
     list->items[list->count++] = text;
@@ -13,14 +13,14 @@ static void adopt(struct strvec *list, char *text)
 
 void strvec_add(struct strvec *list, const char *text)
 {
-    adopt(list, mem_strdup(text));
+    strvec_take(list, mem_strdup(text));
 }
 
 void strvec_addf(struct strvec *list, const char *format, ...)
 {
     va_list values;
     va_start(values, format);
-    adopt(list, mem_vformat(format, values));
+    strvec_take(list, mem_vformat(format, values));
     va_end(values);
 }
 
@@ -34,7 +34,7 @@ void strvec_split(struct strvec *list, const char *text, const char *separators)
 {
     for (;;) {
         const size_t length = strcspn(text, separators);
-        adopt(list, mem_strndup(text, length));
+        strvec_take(list, mem_strndup(text, length));
         if (!text[length])
             return;
         text += length + 1;

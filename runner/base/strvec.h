@@ -12,6 +12,8 @@ struct strvec {
 };
 
 void strvec_add(struct strvec *list, const char *text);
+/* Adds text that the caller allocated, and owns it from then on. */
+void strvec_take(struct strvec *list, char *text);
 PRINTF_LIKE(2, 3) void strvec_addf(struct strvec *list, const char *format, ...);
 /* texts ends with NULL, or is NULL. */
 void strvec_extend(struct strvec *list, char *const *texts);

@@ -1,0 +1,159 @@
+#include "agent/agent.h"
+
+#include "base/child.h"
+#include "base/loop.h"
+#include "base/path.h"
+#include "base/rankset.h"
+#include "control/job_dir.h"
+#include "control/sockets.h"
+#include "options/options.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static const double FLUSH_SECONDS = 2;
+static const double REFUSAL_SECONDS = 10;
+
+struct subscription {
+    const char *type;
+    agent_handler *handler;
+    void *context;
+};
+
+static bool read_number(const char *variable, int *number, struct error *error)
+{
+    const char *text = getenv(variable);
+    return (text && text_to_count(text, RANK_LIMIT, number)) ||
+           error_usage(error, "%s is not set; rankrun-agent is for rankrun to start", variable);
+}
+
+static void set_number(const char *variable, int number)
+{
+    char *text = mem_format("%d", number);
+    setenv(variable, text, 1);
+    free(text);
+}
+
+static bool read_identity(struct agent *agent, struct error *error)
+{
+    /* A spawned job's local ranks start at 0 again, but node ranks go on from its parent's. */
+    agent->spawned = getenv("OMPI_PARENT_PORT");
+    const char *local = agent->spawned ? "OMPI_COMM_WORLD_NODE_RANK" : "OMPI_COMM_WORLD_LOCAL_RANK";
+    if (!read_number("OMPI_COMM_WORLD_RANK", &agent->rank, error) ||
+        !read_number("OMPI_COMM_WORLD_SIZE", &agent->size, error) ||
+        !read_number(local, &agent->local_rank, error) ||
+        !read_number("OMPI_COMM_WORLD_LOCAL_SIZE", &agent->local_size, error))
+        return false;
+    set_number("RANKRUN_RANK", agent->rank);
+    set_number("RANKRUN_LOCAL_RANK", agent->local_rank);
+    return true;
+}
+
+bool agent_init(struct agent *agent, struct error *error)
+{
+    agent->daemon = getppid();
+    briefing_import(&agent->briefing);
+    /* An mpirun that the rank starts would find these. */
+    unsetenv("OMPI_MCA_orte_fork_agent");
+    unsetenv("PRTE_MCA_odls_base_exec_agent");
+    path_add_own_folder();
+    if (agent->briefing.items[BRIEFING_JOB_DIR])
+        setenv("RANKRUN_JOB_DIR", agent->briefing.items[BRIEFING_JOB_DIR], 1);
+
+    const char *options = agent->briefing.items[BRIEFING_OPTIONS];
+    if (!read_identity(agent, error) ||
+        !options_take_text(&agent->settings, options ? options : "", error))
+        return false;
+    agent->hello = message_create("hello");
+    message_put_int(agent->hello, "rank", agent->rank);
+    message_put_int(agent->hello, "size", agent->size);
+    message_put_flag(agent->hello, "spawned", agent->spawned);
+    message_put_text(agent->hello, "host", socket_host_name());
+    return true;
+}
+
+static void print_unheard(struct agent *agent)
+{
+    for (size_t index = 0; agent->local_rank == 0 && index < agent->unheard.count; index++)
+        fprintf(stderr, "rankrun: %s: %s\n", socket_host_name(), agent->unheard.items[index]);
+    strvec_clear(&agent->unheard);
+}
+
+static void on_message(json_t *message, void *context)
+{
+    struct agent *agent = context;
+    if (message_is(message, "lost") && !link_was_open(agent->link))
+        print_unheard(agent);
+    for (size_t index = 0; index < agent->subscription_count; index++) {
+        const struct subscription subscription = agent->subscriptions[index];
+        if (message_is(message, subscription.type))
+            subscription.handler(message, subscription.context);
+    }
+}
+
+void agent_connect(struct agent *agent)
+{
+    char *const *items = agent->briefing.items;
+    struct job_key key = {0};
+    const bool keyed = job_key_from_text(&key, items[BRIEFING_KEY]);
+    char *socket_path = keyed && items[BRIEFING_PRIVATE_DIR]
+                            ? mem_format("%s/" PRIVATE_SOCKET, items[BRIEFING_PRIVATE_DIR])
+                            : NULL;
+    agent->link =
+        link_create(socket_path, keyed ? items[BRIEFING_ENDPOINTS] : NULL, &key, on_message, agent);
+    free(socket_path);
+    link_send(agent->link, json_incref(agent->hello));
+}
+
+void agent_subscribe(struct agent *agent, const char *type, agent_handler *handler, void *context)
+{
+    agent->subscriptions = mem_resize(agent->subscriptions, agent->subscription_count + 1,
+                                      sizeof *agent->subscriptions);
+    agent->subscriptions[agent->subscription_count++] =
+        (struct subscription){type, handler, context};
+}
+
+void agent_say(struct agent *agent, const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    char *text = mem_vformat(format, values);
+    va_end(values);
+    link_send(agent->link, message_put_text(message_create("say"), "text", text));
+    if (link_state(agent->link) != LINK_OPEN)
+        strvec_add(&agent->unheard, text);
+    if (link_state(agent->link) == LINK_LOST)
+        print_unheard(agent);
+    free(text);
+}
+
+static void on_leave(json_t *message, void *context)
+{
+    (void)message;
+    (void)context;
+    _exit(0);
+}
+
+void agent_refuse(struct agent *agent, const struct error *error)
+{
+    json_t *refusal = message_put_text(message_create("refused"), "text", error->message);
+    link_send(agent->link, message_put_int(refusal, "status", error->status));
+    agent_subscribe(agent, "leave", on_leave, NULL);
+    const bool heard = link_flush(agent->link, FLUSH_SECONDS);
+    if (!heard && (agent->local_rank == 0 || agent->spawned))
+        fprintf(stderr, "rankrun: %s: %s\n", socket_host_name(), error->message);
+    /* The first exit has mpirun kill the other agents, and the one that speaks among them. */
+    if (heard || agent->local_rank != 0)
+        loop_wait(&(bool){false}, heard ? REFUSAL_SECONDS : FLUSH_SECONDS);
+    _exit(error->status);
+}
+
+void agent_exit(struct agent *agent)
+{
+    /* Behind a blocked port the dialling never ends, and a job that has nothing to say need not. */
+    const bool matters = agent->unheard.count > 0 || link_state(agent->link) == LINK_OPEN;
+    if (matters && !link_flush(agent->link, FLUSH_SECONDS) && !link_was_open(agent->link))
+        print_unheard(agent);
+    child_imitate(agent->wait_status);
+}

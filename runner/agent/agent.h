@@ -1,0 +1,52 @@
+/*
+ * The agent: one for each rank, and its parent. It places the rank, starts it, sleeps, and at last
+ * ends as the rank did. mpirun signals the rank's whole process group, so the agent passes on no
+ * signal and lets none end it. A healthy job never waits for the front end.
+ */
+#ifndef RANKRUN_AGENT_AGENT_H
+#define RANKRUN_AGENT_AGENT_H
+
+#include "control/briefing.h"
+#include "control/link.h"
+#include "options/settings.h"
+
+#include <sys/types.h>
+
+typedef void agent_handler(json_t *message, void *context);
+
+struct agent {
+    struct settings settings;
+    struct briefing briefing;
+    int rank;
+    int size;
+    int local_rank;
+    int local_size;
+    bool spawned; /* by MPI_Comm_spawn, so its rank counts from 0 again */
+    pid_t daemon;
+
+    json_t *hello;
+    struct link *link;
+    struct strvec unheard; /* what agent_say could not yet hand to the front end */
+    struct subscription *subscriptions;
+    size_t subscription_count;
+
+    pid_t child; /* 0 before the start and after the end */
+    bool ended;
+    int wait_status;
+};
+
+/* Reads the environment, and removes from it what is meant for the agent alone. */
+bool agent_init(struct agent *agent, struct error *error);
+/* Dials the front end and sends the hello. */
+void agent_connect(struct agent *agent);
+/* The handler gets each message of this type from the front end, or "lost". */
+void agent_subscribe(struct agent *agent, const char *type, agent_handler *handler, void *context);
+
+/* A line for the user. Without a front end, the node's first rank prints it. */
+PRINTF_LIKE(2, 3) void agent_say(struct agent *agent, const char *format, ...);
+/* Reports that the rank cannot start, and exits. */
+_Noreturn void agent_refuse(struct agent *agent, const struct error *error);
+/* Sends what is left to send, within a moment, and ends as the rank did. */
+_Noreturn void agent_exit(struct agent *agent);
+
+#endif

@@ -1,0 +1,10 @@
+/* Gives the agent its row of the node's plan, for the rank to inherit. */
+#ifndef RANKRUN_AGENT_PLACE_H
+#define RANKRUN_AGENT_PLACE_H
+
+#include "agent/agent.h"
+
+/* Adds the row to the hello, and what the user should hear to `remarks`. */
+bool place_rank(struct agent *agent, struct strvec *remarks, struct error *error);
+
+#endif

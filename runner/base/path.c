@@ -1,0 +1,135 @@
+#include "base/path.h"
+
+#include "base/text.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+bool path_is_file(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+bool path_is_program(const char *path)
+{
+    return path_is_file(path) && access(path, X_OK) == 0;
+}
+
+void path_search_all(const char *name, const char *folders, struct strvec *found)
+{
+    struct strvec list = {0};
+    if (folders)
+        strvec_split(&list, folders, ":");
+    for (size_t index = 0; index < list.count; index++) {
+        char *path = mem_format("%s/%s", *list.items[index] ? list.items[index] : ".", name);
+        if (path_is_program(path))
+            strvec_add(found, path);
+        free(path);
+    }
+    strvec_clear(&list);
+}
+
+char *path_search(const char *name, const char *folders)
+{
+    if (strchr(name, '/'))
+        return path_is_program(name) ? mem_strdup(name) : NULL;
+    struct strvec found = {0};
+    path_search_all(name, folders, &found);
+    char *first = found.count ? mem_strdup(found.items[0]) : NULL;
+    strvec_clear(&found);
+    return first;
+}
+
+char *path_absolute(const char *path)
+{
+    char *here = path[0] == '/' ? NULL : getcwd(NULL, 0);
+    char *absolute = here ? mem_format("%s/%s", here, path) : mem_strdup(path);
+    free(here);
+    return absolute;
+}
+
+char *path_parent(const char *path)
+{
+    char *copy = mem_strdup(path);
+    char *parent = mem_strdup(dirname(copy));
+    free(copy);
+    return parent;
+}
+
+const char *path_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+char *path_own_folder(void)
+{
+    char *program = realpath("/proc/self/exe", NULL);
+    char *folder = path_parent(program ? program : program_invocation_name);
+    free(program);
+    return folder;
+}
+
+void path_add_own_folder(void)
+{
+    char *own = path_own_folder();
+    const char *inherited = getenv("PATH");
+    struct strvec folders = {0};
+    strvec_split(&folders, inherited ? inherited : "/usr/bin:/bin", ":");
+    if (!strvec_contains(&folders, own)) {
+        strvec_add(&folders, own);
+        char *joined = strvec_join(&folders, ":");
+        setenv("PATH", joined, 1);
+        free(joined);
+    }
+    strvec_clear(&folders);
+    free(own);
+}
+
+const char *path_temporary_folder(void)
+{
+    const char *named = getenv("TMPDIR");
+    return named && named[0] == '/' && access(named, W_OK | X_OK) == 0 ? named : P_tmpdir;
+}
+
+bool path_make_folder(const char *path)
+{
+    char *partial = mem_format("%s/", path);
+    int cause = 0;
+    for (char *slash = strchr(partial + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        if (mkdir(partial, S_IRWXU) != 0 && errno != EEXIST && errno != ENOENT)
+            cause = errno;
+        *slash = '/';
+    }
+    const bool exists = access(partial, F_OK) == 0;
+    cause = cause ? cause : errno;
+    free(partial);
+    errno = cause;
+    return exists;
+}
+
+bool path_read_lines(const char *path, struct strvec *lines)
+{
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return false;
+    char *line = NULL;
+    size_t capacity = 0;
+    for (bool first = true; getline(&line, &capacity, file) >= 0; first = false) {
+        line[strcspn(line, "\r\n")] = '\0';
+        const char *after_mark = first ? text_after(line, "\xef\xbb\xbf") : NULL;
+        strvec_add(lines, after_mark ? after_mark : line);
+    }
+    const int cause = ferror(file) ? errno : 0;
+    free(line);
+    fclose(file);
+    errno = cause;
+    return cause == 0;
+}

@@ -1,0 +1,29 @@
+/* Files and programs by name. The caller frees every string. */
+#ifndef RANKRUN_BASE_PATH_H
+#define RANKRUN_BASE_PATH_H
+
+#include "base/strvec.h"
+
+bool path_is_file(const char *path);
+bool path_is_program(const char *path);
+/* Adds each program of this name in the colon-separated folders, which may be NULL. */
+void path_search_all(const char *name, const char *folders, struct strvec *found);
+/* The first of those, or NULL. A name with a slash stands for itself. */
+char *path_search(const char *name, const char *folders);
+
+/* Against the working directory, with no link resolved. */
+char *path_absolute(const char *path);
+char *path_parent(const char *path);
+const char *path_name(const char *path);
+/* The folder of the running program, with links resolved. */
+char *path_own_folder(void);
+/* Puts that folder at the end of PATH, unless it is there. */
+void path_add_own_folder(void);
+const char *path_temporary_folder(void);
+
+/* With its parents, private to the user. True if it exists afterwards; else errno says why. */
+bool path_make_folder(const char *path);
+/* Adds the file's lines, without their ends. False, with errno, if it cannot be read. */
+bool path_read_lines(const char *path, struct strvec *lines);
+
+#endif

@@ -1,0 +1,39 @@
+#include "cli/commands.h"
+#include "options/options.h"
+
+#include <stdio.h>
+
+enum {
+    HELP_COLUMN = 26
+};
+
+static void print_row(const char *prefix, const char *name, const char *detail, const char *help)
+{
+    int width = printf("  %s%s%s%s", prefix, name, detail ? " " : "", detail ? detail : "");
+    if (width > HELP_COLUMN - 2) {
+        putchar('\n');
+        width = 0;
+    }
+    printf("%*s%s\n", HELP_COLUMN - width, "", help);
+}
+
+void help_print(const struct command *command)
+{
+    if (command) {
+        printf("Usage: rankrun %s %s\n  %s\n", command->name, command->usage, command->summary);
+    } else {
+        puts("Usage: rankrun [OPTIONS] PROGRAM [ARGS] [: ...]\n"
+             "  run an MPI job as mpirun does, each rank on its own GPU and the cores next to it\n"
+             "\nCommands, as the first word (rankrun COMMAND --help):");
+        for (const struct command *row = command_table; row->name; row++)
+            print_row("", row->name, NULL, row->summary);
+    }
+    if (!command || command->option_traits)
+        puts(command ? "\nOptions:" : "\nOptions, besides all of the installed mpirun's:");
+    for (const struct option_row *row = option_table; row->name; row++) {
+        if (!command || (row->traits & command->option_traits))
+            print_row("--", row->name, row->value, row->help);
+    }
+    if (!command)
+        puts("\nThey may also be given in RANKRUN_OPTIONS. The manual: man rankrun");
+}

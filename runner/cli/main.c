@@ -1,0 +1,79 @@
+#include "base/path.h"
+#include "cli/commands.h"
+#include "launch/mpirun.h"
+#include "options/options.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+const struct command command_table[] = {
+    {"plan", "[-n N] [--json] [OPTIONS]", "show one node's placement, launch nothing",
+     OPTION_PLACES, command_plan},
+    {0},
+};
+
+static bool asks_for_help(const char *word)
+{
+    return text_among(word, (const char *const[]){"--help", "-help", "-h", NULL});
+}
+
+/* Or the first files that rankrun opens would take their numbers, and mpirun would use those. */
+static void open_closed_streams(void)
+{
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++) {
+        if (fcntl(stream, F_GETFD) < 0)
+            open("/dev/null", O_RDWR);
+    }
+}
+
+static int run(command_function *function, char *const *arguments)
+{
+    struct settings settings = {0};
+    struct error error = {0};
+    int status = 0;
+    const char *standing = getenv("RANKRUN_OPTIONS");
+    if (standing && !options_take_text(&settings, standing, &error))
+        error_usage(&error, "RANKRUN_OPTIONS: %s", error.message);
+    else
+        status = function(arguments, &settings, &error);
+    if (!error.message && fflush(stdout) != 0)
+        error_set(&error, "cannot write the output: %s", strerror(errno));
+    if (error.message) {
+        char *inert = text_inert(error.message, strlen(error.message));
+        fprintf(stderr, "rankrun: %s\n", inert);
+        free(inert);
+        status = error.status;
+    }
+    error_clear(&error);
+    settings_clear(&settings);
+    return status;
+}
+
+int main(int argc, char **argv)
+{
+    open_closed_streams();
+    if (getenv(MPIRUN_ASKING_VARIABLE))
+        return puts("rankrun sees " MPIRUN_ASKING_VARIABLE) < 0;
+    if (argc < 2) {
+        fputs("rankrun: there is no program to run; see rankrun --help\n", stderr);
+        return STATUS_USAGE;
+    }
+    /* Build systems read mpirun's own --version and --help to learn which MPI this is. */
+    if (text_among(path_name(argv[0]), (const char *const[]){"mpirun", "mpiexec", NULL}))
+        return run(command_launch, argv + 1);
+
+    const struct command *command = command_table;
+    while (command->name && !text_equals(command->name, argv[1]))
+        command++;
+    if (argc == (command->name ? 3 : 2) && asks_for_help(argv[argc - 1])) {
+        help_print(command->name ? command : NULL);
+        return 0;
+    }
+    if (text_among(argv[1], (const char *const[]){"--version", "-version", "-V", NULL}))
+        return puts("rankrun " RANKRUN_VERSION) < 0;
+    return command->name ? run(command->run, argv + 2) : run(command_launch, argv + 1);
+}

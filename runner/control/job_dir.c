@@ -1,0 +1,199 @@
+#include "control/job_dir.h"
+
+#include "base/path.h"
+#include "base/text.h"
+#include "control/message.h"
+#include "control/sockets.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+static char *state_registry(void)
+{
+    const char *state = getenv("XDG_STATE_HOME");
+    const char *home = getenv("HOME");
+    if (state && state[0] == '/')
+        return mem_format("%s/rankrun", state);
+    return home && home[0] == '/' ? mem_format("%s/.local/state/rankrun", home) : NULL;
+}
+
+/* For a home that is missing or read-only. Anyone can make this name, so its owner is checked. */
+static char *spare_registry(bool create)
+{
+    char *path = mem_format("%s/rankrun-%lu", P_tmpdir, (unsigned long)geteuid());
+    if (create)
+        mkdir(path, S_IRWXU);
+    struct stat status;
+    if (lstat(path, &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid() &&
+        !(status.st_mode & (S_IRWXG | S_IRWXO)))
+        return path;
+    free(path);
+    return NULL;
+}
+
+void job_dir_registries(struct strvec *folders)
+{
+    char *const candidates[] = {state_registry(), spare_registry(false)};
+    for (size_t index = 0; index < COUNT_OF(candidates); index++) {
+        if (candidates[index])
+            strvec_take(folders, candidates[index]);
+    }
+}
+
+/* One batch script may launch many times, and nodes that share a home may repeat a process id. */
+static char *id_for_attempt(int attempt)
+{
+    int allocation = 0;
+    const char *slurm_job = getenv("SLURM_JOB_ID");
+    if (slurm_job && text_to_count(slurm_job, INT_MAX, &allocation))
+        return mem_format("%d.%d", allocation, attempt);
+    return mem_format("%ld", (long)getpid() + attempt);
+}
+
+/* Takes the registry's name. */
+static bool enter(struct job_dir *dir, char *registry, const char *named)
+{
+    bool taken = registry && path_make_folder(registry);
+    for (int attempt = 0; taken; attempt++) {
+        free(dir->id);
+        dir->id = id_for_attempt(attempt);
+        char *entry = mem_format("%s/%s", registry, dir->id);
+        if ((named ? symlink(named, entry) : mkdir(entry, S_IRWXU)) == 0) {
+            dir->entry = entry;
+            break;
+        }
+        taken = errno == EEXIST;
+        free(entry);
+    }
+    free(registry);
+    return taken;
+}
+
+static int open_in(const char *folder, const char *name, int flags)
+{
+    char *path = mem_format("%s/%s", folder, name);
+    const int file = open(path, flags | O_CREAT | O_NOFOLLOW | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    free(path);
+    return file;
+}
+
+/* False only if another job holds the lock: some file systems have no locks at all. */
+static bool claim(struct job_dir *dir, const char *folder)
+{
+    dir->record = open_in(folder, JOB_RECORD, O_RDWR);
+    return dir->record < 0 || flock(dir->record, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+}
+
+static bool make_named(const char *named)
+{
+    char *parent = path_parent(named);
+    const bool made =
+        path_make_folder(parent) && (mkdir(named, ACCESSPERMS) == 0 || errno == EEXIST);
+    free(parent);
+    return made;
+}
+
+struct job_dir *job_dir_create(const char *named, struct error *error)
+{
+    struct job_dir *dir = mem_alloc(1, sizeof *dir);
+    dir->record = -1;
+    if (named && make_named(named) && !claim(dir, named)) {
+        error_usage(error, "another job is running in %s; give this one its own --job-dir", named);
+        close(dir->record);
+        free(dir);
+        return NULL;
+    }
+    const int cause = errno;
+    const char *usable = dir->record >= 0 ? named : NULL;
+
+    dir->private_dir = mem_format("%s/rankrun-XXXXXX", path_temporary_folder());
+    if (!mkdtemp(dir->private_dir))
+        mem_replace(&dir->private_dir, NULL);
+    if (!enter(dir, state_registry(), usable) && !enter(dir, spare_registry(true), usable) &&
+        !dir->id)
+        dir->id = id_for_attempt(0);
+    dir->path = mem_strdup(usable ? usable : dir->entry ? dir->entry : path_temporary_folder());
+    if (!usable && dir->entry)
+        claim(dir, dir->entry);
+    if (named && !usable)
+        dir->warning = mem_format("cannot write in the job directory %s: %s; using %s instead",
+                                  named, strerror(cause), dir->path);
+    return dir;
+}
+
+void job_dir_publish(const struct job_dir *dir, const struct job_key *key, const char *command)
+{
+    const int key_file = dir->private_dir ? open_in(dir->private_dir, PRIVATE_KEY, O_WRONLY) : -1;
+    if (key_file < 0)
+        return;
+    char *secret = job_key_to_text(key);
+    dprintf(key_file, "%s\n", secret);
+    free(secret);
+    close(key_file);
+
+    json_t *record = message_put_int(mem_check(json_object()), "format", 1);
+    message_put_text(record, "id", dir->id);
+    message_put_text(record, "host", socket_host_name());
+    message_put_int(record, "pid", getpid());
+    message_put_int(record, "started", time(NULL));
+    message_put_text(record, "command", command);
+    message_put_text(record, "private_dir", dir->private_dir);
+    message_put_text(record, "slurm_job", getenv("SLURM_JOB_ID"));
+    char *own_folder = path_own_folder();
+    message_put_text(record, "program_dir", own_folder);
+    free(own_folder);
+    char *text = mem_check(json_dumps(record, 0));
+    /* NFS shows a write to other nodes only after a close or a sync. */
+    if (dir->record >= 0 && ftruncate(dir->record, 0) == 0 &&
+        dprintf(dir->record, "%s\n", text) > 0)
+        close(dup(dir->record));
+    free(text);
+    json_decref(record);
+}
+
+static void remove_in(const char *folder, const char *name)
+{
+    char *path = mem_format("%s/%s", folder, name);
+    unlink(path);
+    free(path);
+}
+
+void job_dir_sweep(const char *entry, const char *private_dir)
+{
+    if (private_dir) {
+        remove_in(private_dir, PRIVATE_SOCKET);
+        remove_in(private_dir, PRIVATE_MACHINE);
+        remove_in(private_dir, PRIVATE_KEY);
+        rmdir(private_dir);
+    }
+    if (entry) {
+        remove_in(entry, JOB_RECORD);
+        remove(entry);
+    }
+}
+
+void job_dir_destroy(struct job_dir *dir)
+{
+    if (!dir)
+        return;
+    /* On NFS, a file that is removed while open leaves a stand-in that keeps the folder alive. */
+    if (dir->record >= 0) {
+        close(dir->record);
+        remove_in(dir->path, JOB_RECORD);
+    }
+    job_dir_sweep(dir->entry, dir->private_dir);
+    free(dir->id);
+    free(dir->path);
+    free(dir->entry);
+    free(dir->private_dir);
+    free(dir->warning);
+    free(dir);
+}

@@ -1,0 +1,144 @@
+#include "control/link.h"
+
+#include "base/loop.h"
+#include "control/sockets.h"
+
+#include <stdlib.h>
+
+struct link {
+    enum link_state state;
+    bool was_open;
+    struct channel *open;
+    struct channel **attempts; /* NULL where one has ended */
+    size_t attempt_count;
+    json_t *waiting;
+    struct watch *lost_timer; /* so that the handler never runs inside link_create */
+    link_handler *handler;
+    void *context;
+};
+
+static void end_attempts(struct link *link)
+{
+    for (size_t index = 0; index < link->attempt_count; index++) {
+        if (link->attempts[index] != link->open)
+            channel_destroy(link->attempts[index]);
+    }
+    link->attempt_count = 0;
+}
+
+static void on_lost(void *context)
+{
+    struct link *link = context;
+    link->state = LINK_LOST;
+    json_t *message = message_create("lost");
+    link->handler(message, link->context);
+    json_decref(message);
+}
+
+static void on_opened(struct channel *channel, void *context)
+{
+    struct link *link = context;
+    link->open = channel;
+    link->state = LINK_OPEN;
+    link->was_open = true;
+    end_attempts(link);
+    size_t index = 0;
+    json_t *message = NULL;
+    json_array_foreach(link->waiting, index, message)
+        channel_send(channel, json_incref(message));
+    json_array_clear(link->waiting);
+}
+
+static void on_message(struct channel *channel, json_t *message, void *context)
+{
+    (void)channel;
+    const struct link *link = context;
+    link->handler(message, link->context);
+}
+
+static void on_closed(struct channel *channel, void *context)
+{
+    struct link *link = context;
+    bool hope = false;
+    for (size_t index = 0; index < link->attempt_count; index++) {
+        if (link->attempts[index] == channel)
+            link->attempts[index] = NULL;
+        hope = hope || link->attempts[index];
+    }
+    link->open = NULL;
+    channel_destroy(channel);
+    if (!hope)
+        on_lost(link);
+}
+
+static void attempt(struct link *link, int socket, const struct job_key *key)
+{
+    static const struct channel_handlers handlers = {on_opened, on_message, on_closed};
+    if (socket < 0)
+        return;
+    link->attempts = mem_resize(link->attempts, link->attempt_count + 1, sizeof(struct channel *));
+    link->attempts[link->attempt_count++] = channel_create(socket, key, true, &handlers, link);
+}
+
+struct link *link_create(const char *socket_path, const char *endpoints, const struct job_key *key,
+                         link_handler *handler, void *context)
+{
+    struct link *link = mem_alloc(1, sizeof *link);
+    link->waiting = mem_check(json_array());
+    link->lost_timer = watch_timer(on_lost, link);
+    link->handler = handler;
+    link->context = context;
+
+    if (socket_path)
+        attempt(link, socket_dial_unix(socket_path), key);
+    struct strvec list = {0};
+    if (endpoints && link->attempt_count == 0)
+        strvec_split(&list, endpoints, ",");
+    for (size_t index = 0; index < list.count; index++)
+        attempt(link, socket_dial_tcp(list.items[index]), key);
+    strvec_clear(&list);
+    if (link->attempt_count == 0)
+        watch_start(link->lost_timer, 0);
+    return link;
+}
+
+enum link_state link_state(const struct link *link)
+{
+    return link->state;
+}
+
+bool link_was_open(const struct link *link)
+{
+    return link->was_open;
+}
+
+void link_send(struct link *link, json_t *message)
+{
+    if (link->state == LINK_DIALLING)
+        json_array_append_new(link->waiting, message);
+    else
+        channel_send(link->open, message);
+}
+
+bool link_flush(struct link *link, double seconds)
+{
+    bool late = false;
+    struct watch *timer = watch_timer(loop_raise_flag, &late);
+    watch_start(timer, seconds);
+    while (!late && (link->state == LINK_DIALLING || channel_backlog(link->open) > 0))
+        loop_turn();
+    watch_destroy(timer);
+    return link->state == LINK_OPEN && channel_backlog(link->open) == 0;
+}
+
+void link_destroy(struct link *link)
+{
+    if (!link)
+        return;
+    end_attempts(link);
+    channel_destroy(link->open);
+    watch_destroy(link->lost_timer);
+    json_decref(link->waiting);
+    free(link->attempts);
+    free(link);
+}

@@ -1,0 +1,18 @@
+/* The channel's sockets. All are non-blocking; -1 means failure, and errno says why. */
+#ifndef RANKRUN_CONTROL_SOCKETS_H
+#define RANKRUN_CONTROL_SOCKETS_H
+
+#include "base/strvec.h"
+
+int socket_listen_unix(const char *path);
+int socket_dial_unix(const char *path);
+
+/* Listens on a free TCP port, and adds "ADDRESS/PORT" for each way that other nodes may have in. */
+int socket_listen_tcp(struct strvec *endpoints);
+/* Returns before the connection is made. */
+int socket_dial_tcp(const char *endpoint);
+
+/* Without its domain. The text lasts as long as the process. */
+const char *socket_host_name(void);
+
+#endif

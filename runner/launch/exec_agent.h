@@ -1,0 +1,11 @@
+/* Puts rankrun-agent in front of every rank, through Open MPI's exec-agent setting. */
+#ifndef RANKRUN_LAUNCH_EXEC_AGENT_H
+#define RANKRUN_LAUNCH_EXEC_AGENT_H
+
+#include "launch/invocation.h"
+
+/* Adds to the invocation's environment and briefing, and takes over the user's own agent. */
+bool exec_agent_insert(struct invocation *invocation, const struct settings *settings,
+                       struct error *error);
+
+#endif

@@ -1,0 +1,174 @@
+#include "launch/invocation.h"
+
+#include "base/path.h"
+#include "base/words.h"
+#include "launch/exec_agent.h"
+#include "options/options.h"
+#include "placement/process.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* What -x gives the ranks for CUDA_VISIBLE_DEVICES, or NULL. */
+static const char *exported_devices(const struct command_line *line)
+{
+    const char *devices = NULL;
+    for (size_t index = 0; index < line->use_count; index++) {
+        const struct mpirun_use *use = &line->uses[index];
+        const char *value = use->meaning == MEANS_EXPORT
+                                ? text_after(use->values.items[0], "CUDA_VISIBLE_DEVICES=")
+                                : NULL;
+        devices = value ? value : devices;
+    }
+    return devices;
+}
+
+bool invocation_read(struct invocation *invocation, char *const *arguments,
+                     struct settings *settings, struct error *error)
+{
+    struct command_line *line = &invocation->line;
+    char *named = command_line_find_mpirun(arguments);
+    const bool found = mpirun_find(&invocation->mpirun, named ? named : settings->mpirun, error);
+    free(named);
+    if (!found || !command_line_split(line, arguments, invocation->mpirun.major, settings, error))
+        return false;
+    invocation->starts_no_job = command_line_find(line, MEANS_INFORMATION);
+    if (!line->program_count && !invocation->starts_no_job &&
+        !command_line_find(line, MEANS_APP_FILE))
+        return error_usage(error, "there is no program to run; write it after the options");
+
+    parameters_read(&invocation->parameters, line, &invocation->mpirun);
+    invocation->shape = shape_read(line, &invocation->parameters, invocation->mpirun.major);
+    /* With a GPU list for each program, a node has more ranks than any one list has GPUs. */
+    if (line->program_count > 1 && exported_devices(line))
+        return options_take_text(settings, "--gpu-share", error);
+    return true;
+}
+
+static bool count_by_gpus(struct invocation *invocation, const struct settings *settings,
+                          const char *machine_cache, struct error *error)
+{
+    struct machine *machine = settings->topology ? machine_load(settings->topology, error)
+                                                 : machine_discover(machine_cache, error);
+    if (!machine)
+        return false;
+    struct plan_request request = {.machine = machine, .options = &settings->placement};
+    hwloc_bitmap_t cpus = mem_check(hwloc_bitmap_alloc());
+    placement_inherit(&request, cpus);
+    if (exported_devices(&invocation->line))
+        request.visible_devices = exported_devices(&invocation->line);
+    int slots = 0;
+    const bool counted = plan_gpu_slots(&request, &slots, error);
+    hwloc_bitmap_free(cpus);
+    machine_destroy(machine);
+    if (counted && slots > 0) {
+        invocation->shape.rank_count = slots;
+        strvec_add(&invocation->arguments, "-n");
+        strvec_addf(&invocation->arguments, "%d", slots);
+        strvec_addf(&invocation->notices,
+                    "no rank count was given: starting %d rank%s, one per GPU", slots,
+                    text_plural((size_t)slots));
+    }
+    return counted;
+}
+
+/* A remote daemon looks for the program on its own PATH, before any agent can add to that. */
+static void spell_out_own_programs(struct command_line *line)
+{
+    char *folder = path_own_folder();
+    for (size_t index = 0; index < line->program_count; index++) {
+        char **name = &line->words.items[line->programs[index]];
+        char *found = text_after(*name, "rankrun") ? path_search(*name, getenv("PATH")) : NULL;
+        char *own = mem_format("%s/%s", folder, *name);
+        if (text_equals(found, own))
+            mem_replace(name, own);
+        free(own);
+        free(found);
+    }
+    free(folder);
+}
+
+static void set_parameters(struct invocation *invocation)
+{
+    const bool is_4 = invocation->mpirun.major == 4;
+    /*
+     * mpirun's default binding escapes the caller's taskset, and would hide which CPUs the job may
+     * use. An option would not do: version 5 rejects a second --bind-to.
+     */
+    if (invocation->shape.user_binds)
+        mem_replace(&invocation->briefing.items[BRIEFING_KEEP_CPUS], "1");
+    else
+        strvec_add(&invocation->environment, is_4 ? "OMPI_MCA_hwloc_base_binding_policy=none"
+                                                  : "PRTE_MCA_hwloc_default_binding_policy=none");
+    /* From 32 local ranks on, mpirun forks from threads, and often hangs when they exit at once. */
+    if (!parameters_value(&invocation->parameters, (const char *const[]){"odls_base_cutoff", NULL}))
+        strvec_addf(&invocation->environment, "%s_MCA_odls_base_cutoff=100000",
+                    is_4 ? "OMPI" : "PRTE");
+}
+
+bool invocation_complete(struct invocation *invocation, const struct settings *settings,
+                         const char *machine_cache, struct error *error)
+{
+    struct command_line *line = &invocation->line;
+    strvec_add(&invocation->arguments, invocation->mpirun.name);
+    if (invocation->starts_no_job) {
+        strvec_extend(&invocation->arguments, line->words.items);
+        return true;
+    }
+    if (!invocation->shape.counted && line->program_count == 1 &&
+        !count_by_gpus(invocation, settings, machine_cache, error))
+        return false;
+    if (!exec_agent_insert(invocation, settings, error))
+        return false;
+    if (settings->quiet && invocation->mpirun.major == 4 && !command_line_find(line, MEANS_QUIET))
+        strvec_add(&invocation->arguments, "--quiet");
+    if (command_line_find(line, MEANS_XTERM))
+        strvec_add(&invocation->notices, "mpirun starts the ranks of --xterm without rankrun's "
+                                         "agent, so they get no GPU of their own");
+    spell_out_own_programs(line);
+    strvec_extend(&invocation->arguments, line->words.items);
+    set_parameters(invocation);
+    invocation->briefing.items[BRIEFING_OPTIONS] =
+        options_to_text(settings, OPTION_PLACES | OPTION_FOR_AGENT);
+    return true;
+}
+
+char *invocation_to_text(const struct invocation *invocation)
+{
+    struct strvec settings = {0};
+    strvec_extend(&settings, invocation->environment.items);
+    briefing_export(&invocation->briefing, &settings);
+    struct strvec lines = {0};
+    for (size_t index = 0; index < settings.count; index++) {
+        const char *setting = settings.items[index];
+        const size_t name_length = strcspn(setting, "=");
+        char *value = words_quote(setting + name_length + 1);
+        strvec_addf(&lines, "%.*s=%s", (int)name_length, setting, value);
+        free(value);
+    }
+
+    /* The name may lead to a link to rankrun first. */
+    struct strvec command = {0};
+    char *by_name = path_search(invocation->mpirun.name, getenv("PATH"));
+    strvec_extend(&command, invocation->arguments.items);
+    if (!text_equals(by_name, invocation->mpirun.path))
+        mem_replace(&command.items[0], invocation->mpirun.path);
+    strvec_take(&lines, words_join(&command));
+    char *text = strvec_join(&lines, " \\\n");
+    free(by_name);
+    strvec_clear(&command);
+    strvec_clear(&lines);
+    strvec_clear(&settings);
+    return text;
+}
+
+void invocation_clear(struct invocation *invocation)
+{
+    mpirun_clear(&invocation->mpirun);
+    command_line_clear(&invocation->line);
+    parameters_clear(&invocation->parameters);
+    strvec_clear(&invocation->arguments);
+    strvec_clear(&invocation->environment);
+    briefing_clear(&invocation->briefing);
+    strvec_clear(&invocation->notices);
+}

@@ -1,0 +1,211 @@
+#include "launch/job.h"
+
+#include "base/child.h"
+#include "base/loop.h"
+#include "control/sockets.h"
+#include "launch/arrivals.h"
+#include "launch/keyboard.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* An agent's last message can arrive after mpirun's end, since they go by different ways. */
+static const double LAST_WORDS_SECONDS = 0.25;
+
+struct job *job_create(const struct settings *settings, job_printer *print, struct error *error)
+{
+    struct job_dir *dir = job_dir_create(settings->job_dir, error);
+    if (!dir)
+        return NULL;
+    struct job *job = mem_alloc(1, sizeof *job);
+    job->settings = settings;
+    job->print = print;
+    job->dir = dir;
+    job_key_generate(&job->key);
+    job->hub = hub_create(&job->key);
+    if (dir->warning)
+        job_say(job, "%s", dir->warning);
+    return job;
+}
+
+char *job_private_file(const struct job *job, const char *name)
+{
+    return job->dir->private_dir ? mem_format("%s/%s", job->dir->private_dir, name) : NULL;
+}
+
+static void on_signal(const struct signalfd_siginfo *received, void *context)
+{
+    struct job *job = context;
+    const int number = (int)received->ssi_signo;
+    if (number == SIGCHLD)
+        child_reap();
+    else if (job->intercept && job->intercept(number, job->intercept_context))
+        return;
+    /* These are about this process's own terminal and writes. */
+    else if (number != SIGTTIN && number != SIGTTOU && number != SIGWINCH &&
+             (pid_t)received->ssi_pid != getpid())
+        job_signal(job, number);
+}
+
+static void on_mpirun_ended(int wait_status, void *context)
+{
+    struct job *job = context;
+    job->mpirun = 0;
+    job->wait_status = wait_status;
+    job->ended = true;
+}
+
+static void open_channel(struct job *job, struct invocation *invocation)
+{
+    char *socket_path = job_private_file(job, PRIVATE_SOCKET);
+    const int local = socket_path ? socket_listen_unix(socket_path) : -1;
+    free(socket_path);
+    if (local >= 0)
+        hub_listen(job->hub, local);
+
+    struct strvec endpoints = {0};
+    const int remote = invocation->shape.may_span ? socket_listen_tcp(&endpoints) : -1;
+    if (remote >= 0)
+        hub_listen(job->hub, remote);
+    if (local < 0 || (remote < 0 && invocation->shape.may_span))
+        job_say(job, "cannot open the control channel: %s; the job runs without it",
+                strerror(errno));
+
+    char **items = invocation->briefing.items;
+    items[BRIEFING_ENDPOINTS] = strvec_join(&endpoints, ",");
+    items[BRIEFING_KEY] = job_key_to_text(&job->key);
+    mem_replace(&items[BRIEFING_JOB_DIR], job->dir->path);
+    mem_replace(&items[BRIEFING_PRIVATE_DIR], job->dir->private_dir);
+    if (!invocation->shape.may_span)
+        items[BRIEFING_MACHINE] = job_private_file(job, PRIVATE_MACHINE);
+    strvec_clear(&endpoints);
+}
+
+/* Discovery takes about as long as mpirun needs to reach its ranks, so the two run together. */
+static void discover_ahead(const struct job *job, const char *cache)
+{
+    if (cache && !job->settings->topology && access(cache, F_OK) != 0 && fork() == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        machine_discover(cache, &(struct error){0});
+        _exit(0);
+    }
+}
+
+/* One descriptor for each agent. mpirun has its limits by now, so the ranks keep the user's. */
+static void allow_many_connections(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
+bool job_start(struct job *job, struct invocation *invocation, const char *command,
+               struct error *error)
+{
+    loop_take_signals(on_signal, job);
+    open_channel(job, invocation);
+    job->arrivals = arrivals_create(job, invocation->shape.may_span);
+    if (job->streams[STDIN_FILENO] == STREAM_INHERITED && isatty(STDIN_FILENO))
+        job->keyboard = keyboard_create(&job->streams[STDIN_FILENO]);
+
+    struct strvec environment = {0};
+    strvec_extend(&environment, invocation->environment.items);
+    briefing_export(&invocation->briefing, &environment);
+    struct child_request request = {.path = invocation->mpirun.path,
+                                    .arguments = invocation->arguments.items,
+                                    .environment = &environment,
+                                    .own_group = true,
+                                    .orphan_signal = SIGTERM,
+                                    .ended = on_mpirun_ended,
+                                    .context = job};
+    memcpy(request.streams, job->streams, sizeof request.streams);
+    const pid_t mpirun = child_start(&request, error);
+    strvec_clear(&environment);
+    for (size_t stream = 0; stream < COUNT_OF(job->streams); stream++) {
+        if (job->streams[stream] > STDERR_FILENO)
+            close(job->streams[stream]);
+    }
+    if (mpirun < 0)
+        return false;
+
+    job->mpirun = mpirun;
+    discover_ahead(job, invocation->briefing.items[BRIEFING_MACHINE]);
+    job_dir_publish(job->dir, &job->key, command);
+    allow_many_connections();
+    return true;
+}
+
+void job_signal(struct job *job, int signal)
+{
+    if (!job->mpirun)
+        return;
+    job->stopping = job->stopping || signal == SIGTERM || signal == SIGINT || signal == SIGHUP;
+    /* To the group, since what rankrun started may be a site's script with mpirun below it. */
+    kill(-job->mpirun, signal);
+}
+
+void job_stop(struct job *job, int status)
+{
+    if (!job->imposed_status)
+        job->imposed_status = status;
+    if (!job->stopping)
+        job_signal(job, SIGTERM);
+}
+
+void job_wait(struct job *job)
+{
+    while (!job->ended)
+        loop_turn();
+    event_base_loop(loop_base(), EVLOOP_NONBLOCK);
+    bool late = false;
+    struct watch *timer = watch_timer(loop_raise_flag, &late);
+    watch_start(timer, LAST_WORDS_SECONDS);
+    while (!late && hub_connected(job->hub) > 0)
+        loop_turn();
+    watch_destroy(timer);
+    arrivals_finish(job->arrivals);
+}
+
+int job_wait_status(const struct job *job)
+{
+    if (job->imposed_status)
+        return W_EXITCODE(job->imposed_status, 0);
+    if (job->wait_status == 0 && (job->failed || job->stopping))
+        return W_EXITCODE(STATUS_FAILURE, 0);
+    return job->wait_status;
+}
+
+void job_destroy(struct job *job)
+{
+    if (!job)
+        return;
+    keyboard_destroy(job->keyboard);
+    arrivals_destroy(job->arrivals);
+    hub_destroy(job->hub);
+    job_dir_destroy(job->dir);
+    free(job);
+}
+
+void job_say(const struct job *job, const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    char *text = mem_vformat(format, values);
+    va_end(values);
+    char *line = mem_format("rankrun: %s\n", text);
+    job->print(line);
+    free(line);
+    free(text);
+}
+
+void job_notice(const struct job *job, const char *text)
+{
+    if (!job->settings->quiet)
+        job_say(job, "%s", text);
+}

@@ -1,0 +1,17 @@
+/* What a command line and its surroundings say about the job before it starts. */
+#ifndef RANKRUN_LAUNCH_SHAPE_H
+#define RANKRUN_LAUNCH_SHAPE_H
+
+#include "launch/parameters.h"
+
+struct job_shape {
+    int rank_count;  /* 0 if only mpirun can tell */
+    bool counted;    /* the command line, a host list or a scheduler decides the rank count */
+    bool may_span;   /* ranks may start on another node */
+    bool user_binds; /* the user asked mpirun for a CPU binding, or for none */
+};
+
+struct job_shape shape_read(const struct command_line *line, const struct parameters *parameters,
+                            int major);
+
+#endif

@@ -1,0 +1,41 @@
+/* rankrun's own options. One table serves the command line, the help and the agents. */
+#ifndef RANKRUN_OPTIONS_OPTIONS_H
+#define RANKRUN_OPTIONS_OPTIONS_H
+
+#include "base/text.h"
+#include "options/settings.h"
+
+/* Every option applies to a launch. These say where else. */
+enum option_trait {
+    OPTION_PLACES = 1 << 0,    /* `rankrun plan` takes it, and the agents need it */
+    OPTION_FOR_AGENT = 1 << 1, /* the agents need it */
+    OPTION_IS_PATH = 1 << 2,   /* made absolute, since ranks may start elsewhere */
+};
+
+struct option_row {
+    const char *name;
+    const char *value; /* its name in the help; NULL if the option takes none */
+    unsigned traits;
+    bool (*apply)(struct settings *settings, const char *value, struct error *error);
+    const char *help;
+};
+
+/* Ends with a row whose name is NULL. */
+extern const struct option_row option_table[];
+
+/* The row for a word such as --name, -name or --name=value, or NULL. */
+const struct option_row *options_find(const char *word);
+
+/* Applies the option at words[*next], with its value, and moves past both. words ends with NULL. */
+bool options_take(struct settings *settings, char *const *words, size_t *next, struct error *error);
+
+/* Applies shell-style words that are all options. */
+bool options_take_text(struct settings *settings, const char *text, struct error *error);
+
+/* The given options that have one of these traits, as such words. The caller frees them. */
+char *options_to_text(const struct settings *settings, unsigned traits);
+
+/* Says that the word is no option, and names the nearest of ours and the `others`. Always false. */
+bool options_reject(const char *word, const struct strvec *others, struct error *error);
+
+#endif

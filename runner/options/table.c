@@ -1,0 +1,94 @@
+/* The options themselves. A new one is a row here and a field in struct settings. */
+#include "options/options.h"
+
+#include <stdlib.h>
+
+#define DEFINE_FLAG(function, field)                                                        \
+    static bool function(struct settings *settings, const char *value, struct error *error) \
+    {                                                                                       \
+        (void)value;                                                                        \
+        (void)error;                                                                        \
+        settings->field = true;                                                             \
+        return true;                                                                        \
+    }
+
+#define DEFINE_TEXT(function, field)                                                        \
+    static bool function(struct settings *settings, const char *value, struct error *error) \
+    {                                                                                       \
+        (void)error;                                                                        \
+        mem_replace(&settings->field, value);                                               \
+        return true;                                                                        \
+    }
+
+DEFINE_FLAG(set_gpu_share, placement.gpu_share)
+DEFINE_FLAG(set_bind_nic, placement.bind_nic)
+DEFINE_FLAG(set_show_placement, show_placement)
+DEFINE_FLAG(set_dry_run, dry_run)
+DEFINE_FLAG(set_quiet, quiet)
+DEFINE_TEXT(set_topology, topology)
+DEFINE_TEXT(set_mpirun, mpirun)
+DEFINE_TEXT(set_job_dir, job_dir)
+
+static bool is_either(const char *value, const char *first, const char *second, struct error *error)
+{
+    return text_equals(value, first) || text_equals(value, second) ||
+           error_usage(error, "'%s' is neither %s nor %s", value, first, second);
+}
+
+static bool set_gpu_map(struct settings *settings, const char *value, struct error *error)
+{
+    mem_replace(&settings->placement.gpu_map, value);
+    return gpu_map_check(value, error);
+}
+
+static bool set_gpu_visible(struct settings *settings, const char *value, struct error *error)
+{
+    settings->placement.gpu_visible = text_equals(value, "all") ? GPU_VISIBLE_ALL : GPU_VISIBLE_OWN;
+    return is_either(value, "own", "all", error);
+}
+
+static bool set_gpu_id(struct settings *settings, const char *value, struct error *error)
+{
+    settings->placement.gpu_id = text_equals(value, "uuid") ? GPU_ID_UUID : GPU_ID_INDEX;
+    return is_either(value, "index", "uuid", error);
+}
+
+static bool set_cores_per_rank(struct settings *settings, const char *value, struct error *error)
+{
+    int *cores = &settings->placement.cores_per_rank;
+    *cores = CORES_PER_RANK_ALL;
+    return text_equals(value, "all") || (text_to_count(value, PLAN_RANK_LIMIT, cores) && *cores) ||
+           error_usage(error, "'%s' is neither 'all' nor a number of cores from 1 to %d", value,
+                       PLAN_RANK_LIMIT);
+}
+
+const struct option_row option_table[] = {
+    {"gpu-map", "packed|spread|none|LIST", OPTION_PLACES, set_gpu_map,
+     "which GPU each of a node's ranks gets"},
+    {"gpu-share", NULL, OPTION_PLACES, set_gpu_share, "allow more ranks than GPUs"},
+    {"gpu-visible", "own|all", OPTION_PLACES, set_gpu_visible,
+     "all: for programs that call cudaSetDevice(local_rank)"},
+    {"gpu-id", "index|uuid", OPTION_PLACES, set_gpu_id, "spelling in CUDA_VISIBLE_DEVICES"},
+    {"cores-per-rank", "N|all", OPTION_PLACES, set_cores_per_rank,
+     "instead of the GPU's share of its local cores"},
+    {"bind-nic", NULL, OPTION_PLACES, set_bind_nic, "point UCX and NCCL at the nearest adapter"},
+    {"topology", "FILE", OPTION_PLACES | OPTION_IS_PATH, set_topology,
+     "take GPUs and CPUs from an hwloc XML file; bind no CPUs"},
+    {"show-placement", NULL, OPTION_FOR_AGENT, set_show_placement,
+     "print each rank's host, GPU and CPUs at the start"},
+    {"mpirun", "PATH", 0, set_mpirun, "the mpirun to use, instead of the first on PATH"},
+    {"job-dir", "DIR", OPTION_IS_PATH, set_job_dir, "where reports and other results go"},
+    {"dry-run", NULL, 0, set_dry_run, "print the mpirun command, launch nothing"},
+    {"quiet", NULL, OPTION_FOR_AGENT, set_quiet, "no notices from rankrun"},
+    {0},
+};
+
+void settings_clear(struct settings *settings)
+{
+    free(settings->placement.gpu_map);
+    free(settings->topology);
+    free(settings->mpirun);
+    free(settings->job_dir);
+    strvec_clear(&settings->given);
+    *settings = (struct settings){0};
+}

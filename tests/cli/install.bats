@@ -1,0 +1,71 @@
+#!/usr/bin/env bats
+# shellcheck disable=SC2154 # bats sets status, output and stderr
+# `make install`, and rankrun from where it puts it.
+
+load helpers
+load launch
+
+# Takes the build as it is: this make lacks the settings of the one that made it.
+make_target() {
+    env -u MAKEFLAGS -u DESTDIR make --silent -C "$ROOT" --assume-old all BUILD="$BUILD" "$@"
+}
+
+# assert_runs_from PREFIX: with neither the build directory nor the prefix on PATH.
+assert_runs_from() {
+    local path=${PATH#"$BUILD/bin:"}
+    # shellcheck disable=SC2016 # expanded in the rank
+    PATH=$path launch "$1/bin/rankrun" -n 1 \
+        sh -c 'command -v rankrun-kernel; readlink /proc/$PPID/exe'
+    assert_success
+    assert_lines "$1/bin/rankrun-agent" "$1/bin/rankrun-kernel"
+
+    PATH=$path launch "$1/bin/rankrun" -n 2 rankrun-kernel jacobi --size 64 --json
+    assert_success
+    assert_equal "$(jq -c '[.ranks, .verified]' <<<"$output")" '[2,true]'
+}
+
+@test "rankrun runs from a prefix with a space" {
+    make_target install PREFIX="$PWD/my tools"
+    assert_runs_from "$PWD/my tools"
+}
+
+@test "DESTDIR holds every file, and the tree runs once it is moved" {
+    make_target install DESTDIR="$PWD/staging area" PREFIX="$PWD/final"
+    assert_equal "$(ls)" "staging area"
+    mv "staging area$PWD/final" final
+    assert_equal "$(find "staging area" ! -type d)" ""
+    assert_runs_from "$PWD/final"
+}
+
+@test "a prefix may start with a tilde" {
+    # shellcheck disable=SC2088 # as a shell that does not expand it would pass it
+    HOME=$PWD/home make_target install PREFIX='~/.local'
+    run home/.local/bin/rankrun-kernel --version
+    assert_success
+}
+
+@test "man finds the installed page and formats it without a warning" {
+    make_target install PREFIX="$PWD/prefix"
+    MANPATH=$PWD/prefix/share/man run man --where rankrun
+    assert_output "$PWD/prefix/share/man/man1/rankrun.1"
+
+    run --separate-stderr man --warnings --local-file "$output"
+    assert_success
+    assert_equal "$stderr" ""
+    assert_output_contains --gpu-share
+}
+
+@test "everyone can use what was installed under a strict umask" {
+    umask 077
+    make_target install PREFIX="$PWD/prefix"
+    assert_equal "$(find prefix ! -perm -444)" ""
+    assert_equal "$(find prefix/bin ! -perm -111)" ""
+}
+
+@test "uninstall removes what install added, and nothing else" {
+    mkdir -p "my tools/bin"
+    touch "my tools/bin/other"
+    make_target install PREFIX="$PWD/my tools"
+    make_target uninstall PREFIX="$PWD/my tools"
+    assert_equal "$(find "my tools" ! -type d)" "my tools/bin/other"
+}

@@ -9,9 +9,10 @@ RUNNER_LIBS = -Wl,--as-needed $(shell pkg-config --libs $(PACKAGES)) -ldl -lm
 RUNNER_SOURCES := $(filter-out runner/probe/%,$(wildcard runner/*/*.c))
 RUNNER_OBJECTS := $(RUNNER_SOURCES:%.c=$(BUILD)/obj/%.o)
 RUNNER_ARCHIVE := $(BUILD)/obj/runner.a
+PROBE := $(BUILD)/lib/rankrun/librankrun-probe.so
 
 .PHONY: runner
-runner: $(BUILD)/bin/rankrun $(BUILD)/bin/rankrun-agent
+runner: $(BUILD)/bin/rankrun $(BUILD)/bin/rankrun-agent $(PROBE)
 
 $(BUILD)/obj/runner/%.o: runner/%.c Makefile
 	@mkdir -p $(@D)
@@ -26,5 +27,13 @@ $(BUILD)/bin/rankrun-agent: $(BUILD)/obj/runner/agent/main.o $(RUNNER_ARCHIVE)
 $(BUILD)/bin/rankrun $(BUILD)/bin/rankrun-agent:
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(RUNNER_LIBS)
+
+# The probe goes into other people's programs, so it takes none of the user's flags: a sanitizer or
+# fortification would add libraries and newer symbols. Before glibc 2.34, dlvsym is in libdl.
+$(PROBE): $(wildcard runner/probe/*) Makefile
+	@mkdir -p $(@D)
+	$(CC) -std=c11 $(WARNINGS) -O2 -Irunner -D_GNU_SOURCE -U_FORTIFY_SOURCE -fno-builtin -fPIC \
+	    -fvisibility=hidden -fasynchronous-unwind-tables -shared -Wl,-z,now,-z,defs -o $@ \
+	    $(filter %.c,$^) -Wl,--no-as-needed -l:libdl.so.2
 
 -include $(RUNNER_OBJECTS:.o=.d)

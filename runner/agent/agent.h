@@ -6,6 +6,7 @@
 #ifndef RANKRUN_AGENT_AGENT_H
 #define RANKRUN_AGENT_AGENT_H
 
+#include "agent/witness.h"
 #include "control/briefing.h"
 #include "control/link.h"
 #include "options/settings.h"
@@ -30,7 +31,9 @@ struct agent {
     struct subscription *subscriptions;
     size_t subscription_count;
 
-    pid_t child; /* 0 before the start and after the end */
+    struct witness *witness;   /* NULL without the probe */
+    struct strvec environment; /* for the rank alone, not for hooks and debuggers */
+    pid_t child;               /* 0 before the start and after the end */
     bool ended;
     int wait_status;
 };

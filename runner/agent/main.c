@@ -21,6 +21,8 @@ static void on_signal(const struct signalfd_siginfo *received, void *context)
     const int number = (int)received->ssi_signo;
     if (number == SIGCHLD) {
         child_reap();
+    } else if (number == RECORD_SIGNAL && agent->witness) {
+        witness_answer(agent->witness);
     } else if (number == DAEMON_DIED_SIGNAL && getppid() != agent->daemon) {
         /* The signal also comes when only the thread that forked has ended. */
         kill(getpgrp() == getpid() ? 0 : getpid(), SIGKILL);
@@ -42,6 +44,29 @@ static void wait_for_table(struct agent *agent)
     agent_subscribe(agent, "start", on_gate_open, &open);
     agent_subscribe(agent, "lost", on_gate_open, &open);
     loop_wait(&open, TABLE_SECONDS);
+}
+
+/* mpirun exits 0 after MPI_Abort with a code of 0 or 256. */
+static bool on_abort(const struct witnessed *event, void *context)
+{
+    (void)event;
+    const struct agent *agent = context;
+    link_send(agent->link, message_create("aborted"));
+    return false;
+}
+
+static void watch_for_abort(struct agent *agent)
+{
+    struct error error = {0};
+    agent->witness = witness_create(&agent->environment, &error);
+    if (!agent->witness) {
+        agent_say(agent, "%s", error.message);
+        error_clear(&error);
+        return;
+    }
+    agent->witness->record->hold_failures = true;
+    agent->witness->record->watch_gpu = true;
+    witness_on(agent->witness, EVENT_ABORT, on_abort, agent);
 }
 
 int main(int argc, char **argv)
@@ -69,6 +94,7 @@ int main(int argc, char **argv)
     if (agent.settings.show_placement && !agent.spawned)
         wait_for_table(&agent);
 
+    watch_for_abort(&agent);
     if (!program_start(&agent, argv + 1, &error))
         agent_refuse(&agent, &error);
     while (!agent.ended)

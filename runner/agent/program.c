@@ -43,6 +43,7 @@ bool program_start(struct agent *agent, char *const *words, struct error *error)
     char *path = find_program(command.items[0]);
     const struct child_request request = {.path = path,
                                           .arguments = command.items,
+                                          .environment = &agent->environment,
                                           .orphan_signal = SIGKILL,
                                           .ended = on_ended,
                                           .context = agent};

@@ -89,6 +89,14 @@ static void on_refused(struct peer *peer, json_t *message, void *context)
         hub_broadcast(job->hub, message_create("leave"));
 }
 
+static void on_aborted(struct peer *peer, json_t *message, void *context)
+{
+    (void)peer;
+    (void)message;
+    struct job *job = context;
+    job->failed = true;
+}
+
 struct arrivals *arrivals_create(struct job *job, bool name_hosts)
 {
     struct arrivals *arrivals = mem_alloc(1, sizeof *arrivals);
@@ -99,6 +107,7 @@ struct arrivals *arrivals_create(struct job *job, bool name_hosts)
     hub_subscribe(job->hub, "hello", on_hello, arrivals);
     hub_subscribe(job->hub, "say", on_say, arrivals);
     hub_subscribe(job->hub, "refused", on_refused, arrivals);
+    hub_subscribe(job->hub, "aborted", on_aborted, job);
     return arrivals;
 }
 

@@ -114,7 +114,11 @@ static bool take_mpirun_option(struct reader *reader)
     const struct mpirun_option *option = mpirun_option_named(name);
     if (!option && reader->major != 4 && *name && !mpirun_option_for_foreign(name))
         option = mpirun_option_by_prefix(name);
-    pass_word(reader);
+    /* Version 5 renames these before it accepts one dash for two, and then does not know them. */
+    static const char *const RENAMED[] = {"bind-to", "map-by", "rank-by", "runtime-options", NULL};
+    const bool needs_dash = reader->major >= 5 && word[1] != '-' && text_among(name, RENAMED);
+    strvec_addf(&reader->line->words, "%s%s", needs_dash ? "-" : "", word);
+    reader->next++;
 
     bool taken = true;
     if (values_of(reader, option) >= 0 && !(equals && reader->major == 4)) {

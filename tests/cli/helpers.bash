@@ -16,7 +16,7 @@ source "$(dirname "${BASH_SOURCE[0]}")/../environment.bash"
 
 common_setup() {
     # Probing for fabrics is most of a short job's time.
-    export OMPI_MCA_pml=ob1 OMPI_MCA_btl=^ofi,uct,openib
+    export OMPI_MCA_pml=ob1 OMPI_MCA_btl=^ofi,uct,openib OMPI_MCA_btl_tcp_if_include=lo
     unset CUDA_VISIBLE_DEVICES CUDA_DEVICE_ORDER "${!SLURM_@}"
 
     export XDG_STATE_HOME=$BATS_TEST_TMPDIR/state XDG_CONFIG_HOME=$BATS_TEST_TMPDIR/config

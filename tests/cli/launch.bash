@@ -28,7 +28,8 @@ write_script() {
 
 # launch COMMAND...: `run` with INPUT as stdin and the lines of stdout sorted, since ranks race.
 launch() {
-    run --separate-stderr "$@" <"${INPUT:-/dev/null}"
+    # bats warns of every status 127, which here is often the right one.
+    BATS_WARNING_FILE=/dev/null run --separate-stderr "$@" <"${INPUT:-/dev/null}"
     output=$(sort <<<"$output")
 }
 

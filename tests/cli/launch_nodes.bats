@@ -20,7 +20,7 @@ setup() {
     launch_setup
     [[ -d $NODES ]] || skip "cannot make network namespaces, which takes root and iproute2"
     # With oversubscription, version 5 puts every rank on the first host.
-    unset OMPI_MCA_rmaps_base_oversubscribe PRTE_MCA_rmaps_default_mapping_policy
+    unset OMPI_MCA_btl_tcp_if_include OMPI_MCA_rmaps_base_oversubscribe PRTE_MCA_rmaps_default_mapping_policy
     # What a login on the node would set up, and the mark by which leftovers are found.
     write_script login <<END
 node=\$1
@@ -130,9 +130,10 @@ install_except_on() {
 @test "an agent that is missing on every node is a failure" {
     # Version 4 runs nothing and exits 0 when it cannot find a fork agent.
     install_except_on node2 node3
-    launch "${on_node1[@]}" prefix/rankrun -H node2,node3 echo ran
+    launch "${on_node1[@]}" prefix/rankrun -H node2:2,node3:2 echo ran
     assert_failure
     assert_lacks "$output" ran
-    assert_once "$stderr" rankrun-agent
+    # Each node names itself, unless mpirun ends it first.
+    assert_matches "$(grep -c rankrun-agent <<<"$stderr")" '^[12]$'
     assert_no_leftovers
 }

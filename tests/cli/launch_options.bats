@@ -43,8 +43,11 @@ options_of_version_5() {
 # counted too few, the option would be the program's, and too many, a value.
 passes_through() {
     local printed
+    # Version 5 knows these only with two dashes, so rankrun adds one.
+    local dash=
+    [[ $MPI_MAJOR != 5 || $1 != -@(bind-to|map-by|rank-by|runtime-options) ]] || dash=-
     printed=$(rankrun --dry-run "$@" --gpu-share true --bind-nic 2>&1) &&
-        [[ $printed == *" $* true --bind-nic" ]] || echo "$*: $printed"
+        [[ $printed == *" $dash$* true --bind-nic" ]] || echo "$*: $printed"
 }
 
 @test "every option of mpirun is passed on with its values, with one dash or two" {
@@ -70,7 +73,7 @@ passes_through() {
 @test "common options work with one dash and with two" {
     local dashes
     for dashes in - --; do
-        works_as_mpirun "${dashes}np" 2 "${dashes}host" localhost:2 "${dashes}bind-to" none \
+        launch rankrun "${dashes}np" 2 "${dashes}host" localhost:2 "${dashes}bind-to" none \
             "${dashes}mca" some_name 'two words' -x 'GREETING=a b' \
             sh -c 'echo "$GREETING, $OMPI_MCA_some_name"'
         assert_lines "a b, two words" "a b, two words"

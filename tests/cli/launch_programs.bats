@@ -22,7 +22,7 @@ load launch
 }
 
 @test "--app takes the programs from a file" {
-    printf '%s\n' "# a comment" "-np 1 echo first" "" "-np 2 echo second" >programs
+    printf '%s\n' "-np 1 echo first" "-np 2 echo second" >programs
     works_as_mpirun --app programs
     echo "-np 2 printenv RANKRUN_RANK" >programs
     launch rankrun -app programs

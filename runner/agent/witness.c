@@ -1,0 +1,100 @@
+#include "agent/witness.h"
+
+#include "base/path.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static int open_library(struct error *error)
+{
+    char *folder = path_own_folder();
+    char *prefix = path_parent(folder);
+    char *path = mem_format("%s/lib/rankrun/librankrun-probe.so", prefix);
+    const int library = open(path, O_RDONLY | O_CLOEXEC);
+    if (library < 0)
+        error_set(error, "cannot open %s: %s", path, strerror(errno));
+    free(path);
+    free(prefix);
+    free(folder);
+    return library;
+}
+
+static void add_to_list(struct strvec *environment, const char *name, const char *item, bool last)
+{
+    const char *old = getenv(name);
+    if (old && *old)
+        strvec_addf(environment, "%s=%s:%s", name, last ? old : item, last ? item : old);
+    else
+        strvec_addf(environment, "%s=%s", name, item);
+}
+
+struct witness *witness_create(struct strvec *environment, struct error *error)
+{
+    const int library = open_library(error);
+    if (library < 0)
+        return NULL;
+    const int file = memfd_create(RECORD_NAME, MFD_CLOEXEC);
+    void *mapped = MAP_FAILED;
+    if (file >= 0 && ftruncate(file, sizeof(struct record)) == 0)
+        mapped = mmap(NULL, sizeof(struct record), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    if (mapped == MAP_FAILED) {
+        error_set(error, "cannot share memory with the probe: %s", strerror(errno));
+        close(library);
+        if (file >= 0)
+            close(file);
+        return NULL;
+    }
+    struct witness *witness = mem_alloc(1, sizeof *witness);
+    witness->record = mapped;
+    witness->record->agent = getpid();
+
+    /* This path has no space, at which LD_PRELOAD is split, and a container sees it too. */
+    char *preload = mem_format("/proc/%d/fd/%d", getpid(), library);
+    add_to_list(environment, "LD_PRELOAD", preload, true);
+    free(preload);
+    /* Or a program built with gcc's AddressSanitizer exits when any library comes before it. */
+    add_to_list(environment, "ASAN_OPTIONS", "verify_asan_link_order=0", false);
+    strvec_addf(environment, RECORD_VARIABLE "=/proc/%d/fd/%d", getpid(), file);
+    return witness;
+}
+
+void witness_on(struct witness *witness, enum event_kind kind, witness_handler *handler,
+                void *context)
+{
+    witness->handlers[kind].handler = handler;
+    witness->handlers[kind].context = context;
+}
+
+void witness_answer(struct witness *witness)
+{
+    const struct record_event *posted = &witness->record->event;
+    const int kind = atomic_load(&posted->kind);
+    if (witness->holding || kind <= EVENT_NONE || kind >= (int)COUNT_OF(witness->handlers))
+        return;
+    struct witnessed event = {.kind = (enum event_kind)kind,
+                              .pid = posted->pid,
+                              .tid = atomic_load(&posted->poster),
+                              .code = posted->code,
+                              .detail = posted->detail,
+                              .address = posted->address};
+    memcpy(event.text, posted->text, sizeof event.text - 1);
+    witness->holding = true;
+    witness_handler *handler = witness->handlers[kind].handler;
+    if (!handler || event.pid <= 0 || !handler(&event, witness->handlers[kind].context))
+        witness_release(witness);
+}
+
+void witness_release(struct witness *witness)
+{
+    if (!witness || !witness->holding)
+        return;
+    witness->holding = false;
+    atomic_store(&witness->record->event.kind, EVENT_NONE);
+    syscall(SYS_futex, &witness->record->event.kind, FUTEX_WAKE, 1, NULL, NULL, 0);
+}

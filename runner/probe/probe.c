@@ -1,0 +1,178 @@
+/* Joining the agent's record, and posting events to it. */
+#include "probe/probe.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+static struct record unread_record;
+struct record *record = &unread_record;
+PER_THREAD struct record_thread *own_thread;
+
+static int own_tid(void)
+{
+    return (int)syscall(SYS_gettid);
+}
+
+static bool is_gone(int id)
+{
+    return kill(id, 0) != 0 && errno == ESRCH;
+}
+
+struct record_thread *probe_claim_thread(void)
+{
+    const int saved_errno = errno;
+    /* When all are taken, the last is shared: its calls are then a blur, but its progress counts.
+     */
+    own_thread = &record->threads[RECORD_THREADS - 1];
+    for (int index = 0; index < RECORD_THREADS - 1; index++) {
+        struct record_thread *thread = &record->threads[index];
+        int holder = atomic_load(&thread->tid);
+        if ((holder == 0 || is_gone(holder)) &&
+            atomic_compare_exchange_strong(&thread->tid, &holder, own_tid())) {
+            thread->pid = getpid();
+            thread->frame = 0;
+            thread->gpu_call = 0;
+            thread->polling = thread->gpu_polling = false;
+            own_thread = thread;
+            break;
+        }
+    }
+    errno = saved_errno;
+    return own_thread;
+}
+
+/* Returns early now and then, so that the caller can see whether anyone is left to wake it. */
+static void sleep_while(atomic_int *value, int unchanged)
+{
+    syscall(SYS_futex, value, FUTEX_WAIT, unchanged, &(struct timespec){.tv_sec = 1}, NULL, 0);
+}
+
+void probe_post(enum event_kind kind, int code, int detail, uint64_t address, const char *text)
+{
+    struct record_event *event = &record->event;
+    const int agent = record->agent;
+    const int tid = own_tid();
+    if (agent <= 0 || atomic_load(&event->poster) == tid)
+        return;
+    const int saved_errno = errno;
+    for (int holder = 0; !atomic_compare_exchange_strong(&event->poster, &holder, tid);) {
+        if (!is_gone(holder)) {
+            sleep_while(&event->poster, holder);
+            holder = 0;
+        }
+    }
+    event->pid = getpid();
+    event->code = code;
+    event->detail = detail;
+    event->address = address;
+    size_t length = 0;
+    for (; text && text[length] && length < sizeof event->text - 1; length++)
+        event->text[length] = text[length];
+    event->text[length] = '\0';
+    atomic_store(&event->kind, kind);
+
+    if (kill(agent, RECORD_SIGNAL) == 0) {
+        while (atomic_load(&event->kind) == (int)kind && !is_gone(agent))
+            sleep_while(&event->kind, (int)kind);
+    }
+    atomic_store(&event->poster, 0);
+    syscall(SYS_futex, &event->poster, FUTEX_WAKE, 1, NULL, NULL, 0);
+    errno = saved_errno;
+}
+
+static bool link_starts_with(const char *path, const char *prefix, bool whole)
+{
+    char target[RECORD_NAME_SIZE] = {0};
+    return readlink(path, target, sizeof target - 1) > 0 && symbol_starts_with(target, prefix) &&
+           (!whole || strlen(target) == strlen(prefix));
+}
+
+/* In another PID namespace the path is some other file, or the agent's id some other process. */
+static struct record *open_record(const char *path)
+{
+    char own_pid[RECORD_NAME_SIZE];
+    snprintf(own_pid, sizeof own_pid, "%d", getpid());
+    if (!path || !link_starts_with(path, "/memfd:" RECORD_NAME " ", false) ||
+        !link_starts_with("/proc/self", own_pid, true))
+        return NULL;
+    const int file = open(path, O_RDWR | O_CLOEXEC);
+    if (file < 0)
+        return NULL;
+    void *mapped = mmap(NULL, sizeof *record, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    close(file);
+    return mapped == MAP_FAILED ? NULL : mapped;
+}
+
+static bool uses_mpi_or_cuda(void)
+{
+    return symbol_next("MPI_Init", NULL) || symbol_next("cudaMalloc", NULL) ||
+           symbol_next("cuInit", NULL);
+}
+
+/* Registered before the program's own handlers, so it runs after any that finalizes MPI. */
+static void at_exit(int status, void *unused)
+{
+    (void)unused;
+    const bool is_owner = atomic_load(&record->owner) == getpid();
+    const bool unfinished = is_owner && record->phase != PHASE_FINALIZED && !record->foreign_mpi;
+    const bool matters = is_owner || getppid() == record->agent ||
+                         (atomic_load(&record->owner) == 0 && status != 0 && uses_mpi_or_cuda());
+    if (unfinished || ((status & 0xff) != 0 && matters)) {
+        /* exit() would do this next, and the agent wants the program's last words. */
+        fflush_unlocked(stderr);
+        probe_post(EVENT_EXIT, status & 0xff, true, 0, NULL);
+    }
+}
+
+static void forget_thread(void)
+{
+    own_thread = NULL;
+}
+
+/* The path leads through the agent, so it means nothing to a job that this process submits. */
+void probe_leave_environment(void)
+{
+    const char *preload = getenv("LD_PRELOAD");
+    char own[RECORD_NAME_SIZE];
+    snprintf(own, sizeof own, "/proc/%d/fd/", record->agent);
+    const char *last = preload ? strrchr(preload, ':') : NULL;
+    if (preload && !last && symbol_starts_with(preload, own)) {
+        unsetenv("LD_PRELOAD");
+    } else if (last && symbol_starts_with(last + 1, own)) {
+        char *rest = strndup(preload, (size_t)(last - preload));
+        if (rest)
+            setenv("LD_PRELOAD", rest, 1);
+        free(rest);
+    }
+}
+
+__attribute__((constructor)) static void probe_start(void)
+{
+    const int saved_errno = errno;
+    struct record *shared = open_record(getenv(RECORD_VARIABLE));
+    if (shared) {
+        record = shared;
+        forget_thread();
+        pthread_atfork(NULL, NULL, forget_thread);
+        /* Under Yama, only an ancestor may attach; this adds the agent's other children. */
+        prctl(PR_SET_PTRACER, (unsigned long)record->agent, 0UL, 0UL, 0UL);
+        if (record->hold_failures) {
+            signals_start();
+            on_exit(at_exit, NULL);
+        }
+        if (atomic_load(&record->announce_starts))
+            probe_post(EVENT_START, 0, uses_mpi_or_cuda(), 0, NULL);
+    }
+    errno = saved_errno;
+}

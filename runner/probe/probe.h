@@ -1,0 +1,91 @@
+/*
+ * The probe: a library that is preloaded into every process of a rank. It keeps each thread's MPI
+ * or CUDA call in the shared record, and holds a dying process while the agent looks at it.
+ *
+ * It lives in other people's programs. It needs only glibc 2.17, prints nothing, starts no thread,
+ * and may be entered before its constructor has run, even while a sanitizer is starting.
+ */
+#ifndef RANKRUN_PROBE_PROBE_H
+#define RANKRUN_PROBE_PROBE_H
+
+#include "probe/record.h"
+
+#include <stddef.h>
+
+#define EXPORTED __attribute__((visibility("default")))
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+#define PER_THREAD _Thread_local __attribute__((tls_model("initial-exec")))
+#define CALLER() __builtin_return_address(0)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+/* Every argument of an MPI or CUDA driver call is an integer or a pointer, and passes as one. */
+typedef uintptr_t word;
+typedef void any_function(void);
+
+ALWAYS_INLINE void *pointer_in(word argument)
+{
+    return (void *)argument; /* NOLINT(performance-no-int-to-ptr): it was one */
+}
+
+#pragma GCC visibility push(hidden)
+
+/* Never NULL: without an agent, it is memory that nobody reads. */
+extern struct record *record;
+extern PER_THREAD struct record_thread *own_thread;
+
+/* probe.c */
+struct record_thread *probe_claim_thread(void);
+/* Tells the agent, and waits until it lets go or is gone. Safe in a signal handler. */
+void probe_post(enum event_kind kind, int code, int detail, uint64_t address, const char *text);
+void probe_leave_environment(void);
+
+/* symbols.c */
+/* The definition that the caller would have reached without the probe. NULL if there is none. */
+any_function *symbol_next(const char *name, const void *caller);
+/* The same, for a call that has to go somewhere. Ends the process as the loader would. */
+any_function *symbol_require(const char *name, const void *caller);
+/* The definition that the caller's own code uses, which may be a copy in the program. */
+void *symbol_data(const char *name, const void *caller);
+bool symbol_starts_with(const char *name, const char *prefix);
+
+/* signals.c */
+void signals_start(void);
+bool signals_catch_overflow(void);
+/* Open MPI installs its own handler, which cannot report an overflow, only where it sees none. */
+extern PER_THREAD bool signals_shown;
+
+/* threads.c */
+void threads_add_signal_stack(void);
+
+/* cuda.c */
+bool cuda_is_watched(const char *name);
+any_function *cuda_wrap(const char *name, any_function *function);
+
+/* communicators.c */
+void communicators_start(const void *caller);
+void communicator_add(word handle);
+void communicator_remove(word handle);
+void communicator_rename(int index, const char *name);
+int communicator_search(word handle);
+const char *communicators_error_text(int code, char *room);
+
+#pragma GCC visibility pop
+
+ALWAYS_INLINE struct record_thread *probe_thread(void)
+{
+    return UNLIKELY(!own_thread) ? probe_claim_thread() : own_thread;
+}
+
+/* `slot` is a static that keeps the answer. */
+ALWAYS_INLINE any_function *probe_next(any_function *_Atomic *slot, const char *name,
+                                       const void *caller)
+{
+    any_function *next = atomic_load_explicit(slot, memory_order_relaxed);
+    if (UNLIKELY(!next)) {
+        next = symbol_require(name, caller);
+        atomic_store_explicit(slot, next, memory_order_relaxed);
+    }
+    return next;
+}
+
+#endif

@@ -1,0 +1,165 @@
+/*
+ * The memory that a rank's processes share with their agent. The agent makes it, as a file with no
+ * name, and each process opens it through the agent's /proc entry: so nothing is left behind, and
+ * the rank has no extra descriptor. It is sparse; only what is used takes memory.
+ *
+ * The probe writes without locks while the agent reads, and a wild pointer in the rank can write
+ * anything here. So the agent checks every index that it finds.
+ */
+#ifndef RANKRUN_PROBE_RECORD_H
+#define RANKRUN_PROBE_RECORD_H
+
+#include "probe/calls.h"
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define RECORD_VARIABLE "RANKRUN_PROBE"
+#define RECORD_NAME "rankrun-probe-1"
+/* The signal that tells the agent of an event: a real-time one, counted from the kernel's first. */
+#define RECORD_SIGNAL 40
+
+enum {
+    RECORD_THREADS = 256,
+    RECORD_COMMUNICATORS = 1024,
+    RECORD_GROUPS = 1024,
+    RECORD_MEMBERS = 1 << 18,
+    RECORD_REQUESTS = 4096,
+    RECORD_PEERS = 1 << 17,
+    RECORD_TEXT = 256,
+    RECORD_NAME_SIZE = 64,
+};
+
+/* The first two are Open MPI's values. */
+enum {
+    PEER_ANY = -1,
+    PEER_NULL = -2,
+    PEER_UNKNOWN = -3,
+    TAG_ANY = -1,
+};
+
+enum mpi_phase {
+    PHASE_NO_MPI,
+    PHASE_STARTING,
+    PHASE_RUNNING,
+    PHASE_FINALIZING,
+    PHASE_FINALIZED,
+};
+
+enum event_kind {
+    EVENT_NONE,
+    EVENT_START, /* a program has been loaded */
+    EVENT_INIT,  /* it calls MPI_Init */
+    EVENT_SIGNAL,
+    EVENT_ABORT,
+    EVENT_MPI_ERROR,
+    EVENT_EXIT,
+    EVENT_GPU_FAULT,
+};
+
+/* The thread that posts an event sleeps until the agent sets `kind` back to EVENT_NONE. */
+struct record_event {
+    atomic_int poster; /* a thread id, as a lock */
+    atomic_int kind;
+    int32_t pid;
+    int32_t code;   /* the signal, the exit status, or MPI's or CUDA's error code */
+    int32_t detail; /* si_code; for a start or an exit, whether the program uses MPI or CUDA */
+    uint64_t address;
+    char text[RECORD_TEXT];
+};
+
+/* One send, receive or collective. Peers and roots are ranks of MPI_COMM_WORLD. */
+struct record_operation {
+    int16_t call;
+    int16_t communicator; /* an index, or NONE */
+    int32_t peer;
+    int32_t tag;
+    uint32_t sequence; /* which collective of its communicator, from 1 */
+    uint64_t caller;
+};
+
+struct record_thread {
+    _Alignas(128) atomic_int tid;
+    int32_t pid;
+    uint64_t progress;
+    uint64_t polls; /* unsuccessful tests, probes and queries */
+    uint64_t frame; /* where the call in progress has its stack; 0 outside MPI */
+    bool polling;   /* `operation` is a test or probe that last came back with nothing */
+    bool gpu_polling;
+    struct record_operation operation;
+    int32_t source; /* the receiving half of an exchange */
+    int32_t source_tag;
+    uint64_t requests; /* an address in the rank */
+    int32_t request_count;
+    int32_t gpu_call; /* 1 + an index of gpu_calls while it is in one, else 0 */
+    int32_t last_gpu_call;
+    uint64_t gpu_polled; /* the stream or event that was last not ready */
+};
+
+struct record_request {
+    uint64_t handle;
+    struct record_operation operation;
+};
+
+/* A list of world ranks, which any number of communicators may have. */
+struct record_group {
+    uint64_t hash;
+    uint32_t first; /* in `members` */
+    int32_t size;
+    uint32_t communicators_made;
+};
+
+struct record_communicator {
+    uint64_t handle; /* 0 if the entry is free */
+    int32_t group;   /* NONE for all ranks in their order */
+    uint32_t number; /* among those with the same members, so the same on each of them */
+    struct record_operation last_collective;
+    char name[RECORD_NAME_SIZE];
+};
+
+struct record_peer {
+    uint32_t sent;
+    uint32_t receives_posted;
+    struct record_operation last_send;
+};
+
+enum {
+    RECORD_GPU_CALLS = 64
+};
+
+struct record {
+    /* Set by the agent. */
+    int32_t agent;
+    atomic_bool announce_starts;
+    bool hold_failures;
+    bool watch_gpu;
+
+    atomic_int owner; /* the process that called MPI_Init */
+    int32_t phase;
+    bool foreign_mpi; /* not Open MPI, so its handles mean nothing here */
+    bool uncounted;   /* some receives cannot be set against a peer's sends */
+    int32_t world_size;
+    uint32_t
+        completion_offset; /* of the word in a request that is 1 when it is done; 0 if unknown */
+    int32_t gpu_error;     /* the last from a call that cannot be recovered from */
+    struct record_event event;
+
+    char gpu_calls[RECORD_GPU_CALLS][RECORD_NAME_SIZE];
+    struct record_thread threads[RECORD_THREADS];
+    struct record_communicator communicators[RECORD_COMMUNICATORS];
+    struct record_group groups[RECORD_GROUPS];
+    uint32_t group_count;
+    uint32_t member_count;
+    struct record_request requests[RECORD_REQUESTS];
+    int32_t members[RECORD_MEMBERS];
+    struct record_peer peers[RECORD_PEERS];
+};
+
+/* Where a handle is kept in a table of `size` entries. */
+static inline uint32_t record_slot(uint64_t handle, uint32_t size)
+{
+    return (uint32_t)((handle * UINT64_C(0x9e3779b97f4a7c15)) >> 40) % size;
+}
+
+#endif

@@ -39,7 +39,7 @@ Variables
   WERROR=1       make warnings errors
   CC, MPICC, CFLAGS, CPPFLAGS, LDFLAGS, NVCCFLAGS
   NVCC           the CUDA compiler; empty for the CPU back end only ($(NVCC))
-  CUDA_ARCHS     compute capabilities, such as "80 90" (every generation from 80 on)
+  CUDA_ARCHS     compute capabilities, such as "80 90" (every generation from 70 on)
   OPENMPI5       the Open MPI 5 on which tests and benchmarks run again ($(OPENMPI5))
   CUDA_GDB       the cuda-gdb that the tests use ($(CUDA_GDB))
   UNIT_TESTS, CLI_TESTS, BENCHMARKS

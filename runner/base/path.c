@@ -46,10 +46,19 @@ char *path_search(const char *name, const char *folders)
     return first;
 }
 
+char *path_expand_home(const char *path)
+{
+    const char *home = getenv("HOME");
+    const bool in_home = home && *home && (text_equals(path, "~") || text_after(path, "~/"));
+    return in_home ? mem_format("%s%s", home, path + 1) : mem_strdup(path);
+}
+
 char *path_absolute(const char *path)
 {
-    char *here = path[0] == '/' ? NULL : getcwd(NULL, 0);
-    char *absolute = here ? mem_format("%s/%s", here, path) : mem_strdup(path);
+    char *expanded = path_expand_home(path);
+    char *here = expanded[0] == '/' ? NULL : getcwd(NULL, 0);
+    char *absolute = here ? mem_format("%s/%s", here, expanded) : mem_strdup(expanded);
+    free(expanded);
     free(here);
     return absolute;
 }

@@ -11,7 +11,9 @@ void path_search_all(const char *name, const char *folders, struct strvec *found
 /* The first of those, or NULL. A name with a slash stands for itself. */
 char *path_search(const char *name, const char *folders);
 
-/* Against the working directory, with no link resolved. */
+/* Spells out a leading ~, which a shell leaves alone in --name=~/file and in a quoted variable. */
+char *path_expand_home(const char *path);
+/* That, against the working directory, with no link resolved. */
 char *path_absolute(const char *path);
 char *path_parent(const char *path);
 const char *path_name(const char *path);

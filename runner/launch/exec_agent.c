@@ -65,8 +65,7 @@ static char *bash_setting(const char *quoted_agent, const struct settings *setti
     return setting;
 }
 
-/* --runtime-options exec-agent=... would override the setting. Another directive takes its place.
- */
+/* --runtime-options exec-agent=... would override the setting. A harmless directive replaces it. */
 static void take_directive(struct invocation *invocation, struct mpirun_use *use)
 {
     static const char NAME[] = "exec-agent=";

@@ -10,14 +10,11 @@
 #include <string.h>
 
 /* What -x gives the ranks for CUDA_VISIBLE_DEVICES, or NULL. */
-static const char *exported_devices(const struct command_line *line)
+static const char *exported_devices(const struct parameters *parameters)
 {
     const char *devices = NULL;
-    for (size_t index = 0; index < line->use_count; index++) {
-        const struct mpirun_use *use = &line->uses[index];
-        const char *value = use->meaning == MEANS_EXPORT
-                                ? text_after(use->values.items[0], "CUDA_VISIBLE_DEVICES=")
-                                : NULL;
+    for (size_t index = 0; index < parameters->exports.count; index++) {
+        const char *value = text_after(parameters->exports.items[index], "CUDA_VISIBLE_DEVICES=");
         devices = value ? value : devices;
     }
     return devices;
@@ -39,10 +36,26 @@ bool invocation_read(struct invocation *invocation, char *const *arguments,
 
     parameters_read(&invocation->parameters, line, &invocation->mpirun);
     invocation->shape = shape_read(line, &invocation->parameters, invocation->mpirun.major);
+    if (invocation->shape.gpu_list_by_program)
+        strvec_add(&invocation->notices,
+                   "a program's own CUDA_VISIBLE_DEVICES is divided among all of a node's ranks, "
+                   "so two may share a GPU while another is idle; see --show-placement");
     /* With a GPU list for each program, a node has more ranks than any one list has GPUs. */
-    if (line->program_count > 1 && exported_devices(line))
+    if (invocation->shape.gpus_by_program)
         return options_take_text(settings, "--gpu-share", error);
     return true;
+}
+
+/*
+ * mpirun has a slot for each core, and would refuse a count that the user never gave. Naming the
+ * slots does no harm, so a core is taken for two CPUs, and under --topology `cpus` may be empty.
+ */
+static void ensure_slots(struct strvec *arguments, int rank_count, hwloc_const_bitmap_t cpus)
+{
+    if (rank_count > 1 && rank_count > hwloc_bitmap_weight(cpus) / 2) {
+        strvec_add(arguments, "--host");
+        strvec_addf(arguments, "localhost:%d", rank_count);
+    }
 }
 
 static bool count_by_gpus(struct invocation *invocation, const struct settings *settings,
@@ -55,13 +68,12 @@ static bool count_by_gpus(struct invocation *invocation, const struct settings *
     struct plan_request request = {.machine = machine, .options = &settings->placement};
     hwloc_bitmap_t cpus = mem_check(hwloc_bitmap_alloc());
     placement_inherit(&request, cpus);
-    if (exported_devices(&invocation->line))
-        request.visible_devices = exported_devices(&invocation->line);
+    if (exported_devices(&invocation->parameters))
+        request.visible_devices = exported_devices(&invocation->parameters);
     int slots = 0;
     const bool counted = plan_gpu_slots(&request, &slots, error);
-    hwloc_bitmap_free(cpus);
-    machine_destroy(machine);
     if (counted && slots > 0) {
+        ensure_slots(&invocation->arguments, slots, cpus);
         invocation->shape.rank_count = slots;
         strvec_add(&invocation->arguments, "-n");
         strvec_addf(&invocation->arguments, "%d", slots);
@@ -69,6 +81,8 @@ static bool count_by_gpus(struct invocation *invocation, const struct settings *
                     "no rank count was given: starting %d rank%s, one per GPU", slots,
                     text_plural((size_t)slots));
     }
+    hwloc_bitmap_free(cpus);
+    machine_destroy(machine);
     return counted;
 }
 

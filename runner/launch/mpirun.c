@@ -41,7 +41,8 @@ static enum identity identify(struct mpirun *mpirun, struct error *error)
     strvec_add(&environment, MPIRUN_ASKING_VARIABLE "=1");
     const struct child_request request = {
         .path = mpirun->path, .arguments = arguments.items, .environment = &environment};
-    char *answer = child_output(request, VERSION_SECONDS, NULL, error);
+    int wait_status = 0;
+    char *answer = child_output(request, VERSION_SECONDS, &wait_status, error);
     strvec_clear(&arguments);
     strvec_clear(&environment);
     if (!answer)
@@ -55,8 +56,8 @@ static enum identity identify(struct mpirun *mpirun, struct error *error)
         const char *start = text_trim(answer);
         char *first_line = text_inert(start, strcspn(start, "\n"));
         error_set(error,
-                  "%s is not the mpirun of Open MPI 4.1 or 5 (--version says \"%.200s\"); %s",
-                  mpirun->path, first_line, HOW_TO_CHOOSE);
+                  "%s %sis not the mpirun of Open MPI 4.1 or 5 (--version says \"%.200s\"); %s",
+                  mpirun->path, wait_status ? "does not work, or " : "", first_line, HOW_TO_CHOOSE);
         free(first_line);
     }
     free(answer);
@@ -65,7 +66,7 @@ static enum identity identify(struct mpirun *mpirun, struct error *error)
 
 bool mpirun_find(struct mpirun *mpirun, const char *named, struct error *error)
 {
-    const char *name = named ? named : "mpirun";
+    char *name = path_expand_home(named ? named : "mpirun");
     struct strvec candidates = {0};
     if (!strchr(name, '/'))
         path_search_all(name, getenv("PATH"), &candidates);
@@ -73,6 +74,7 @@ bool mpirun_find(struct mpirun *mpirun, const char *named, struct error *error)
         strvec_add(&candidates, name);
 
     mem_replace(&mpirun->name, name);
+    free(name);
     enum identity identity = IDENTITY_RANKRUN;
     size_t tried = 0;
     while (identity == IDENTITY_RANKRUN && tried < candidates.count) {

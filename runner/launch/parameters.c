@@ -8,21 +8,25 @@
 #include <string.h>
 #include <unistd.h>
 
-/* A --tune file may also hold options: "--mca NAME VALUE". */
-static void read_options(struct strvec *settings, const char *text)
+/* A --tune file may also hold options: "--mca NAME VALUE" and "-x NAME=VALUE". */
+static void read_options(struct strvec *settings, struct strvec *exports, const char *text)
 {
     struct strvec words = {0};
     struct error ignored = {0};
     words_split(text, &words, &ignored);
-    for (size_t index = 0; index + 2 < words.count; index++) {
-        if (text_among(words.items[index], (const char *const[]){"-mca", "--mca", NULL}))
+    for (size_t index = 0; index + 1 < words.count; index++) {
+        if (exports && text_among(words.items[index], (const char *const[]){"-x", "--x", NULL}))
+            strvec_add(exports, words.items[index + 1]);
+        if (index + 2 < words.count &&
+            text_among(words.items[index], (const char *const[]){"-mca", "--mca", NULL}))
             strvec_addf(settings, "%s=%s", words.items[index + 1], words.items[index + 2]);
     }
     error_clear(&ignored);
     strvec_clear(&words);
 }
 
-static void read_file(struct strvec *settings, const char *folder, const char *name)
+static void read_file(struct strvec *settings, struct strvec *exports, const char *folder,
+                      const char *name)
 {
     char *path = folder ? mem_format("%s/%s", folder, name) : mem_strdup(name);
     struct strvec lines = {0};
@@ -31,7 +35,7 @@ static void read_file(struct strvec *settings, const char *folder, const char *n
         char *line = text_trim(lines.items[index]);
         char *equals = strchr(line, '=');
         if (line[0] == '-') {
-            read_options(settings, line);
+            read_options(settings, exports, line);
         } else if (equals && line[0] != '#') {
             *equals = '\0';
             strvec_addf(settings, "%s=%s", text_trim(line), text_trim(equals + 1));
@@ -54,7 +58,7 @@ static char *find_site_folder(const struct mpirun *mpirun)
     return folder;
 }
 
-static void read_tune_files(struct strvec *settings, const struct command_line *line)
+static void read_tune_files(struct parameters *parameters, const struct command_line *line)
 {
     struct strvec files = {0};
     for (size_t index = 0; index < line->use_count; index++) {
@@ -62,29 +66,26 @@ static void read_tune_files(struct strvec *settings, const struct command_line *
             strvec_split(&files, line->uses[index].values.items[0], ",");
     }
     for (size_t index = 0; index < files.count; index++)
-        read_file(settings, NULL, files.items[index]);
+        read_file(&parameters->user, &parameters->exports, NULL, files.items[index]);
     strvec_clear(&files);
 }
 
 void parameters_read(struct parameters *parameters, const struct command_line *line,
                      const struct mpirun *mpirun)
 {
-    const bool has_prrte = mpirun->major >= 5;
+    /* Version 5's launcher is PRRTE, which ignores OMPI_MCA_* and Open MPI's own files. */
+    const bool is_4 = mpirun->major == 4;
     const char *home = getenv("HOME");
     parameters->site_folder = find_site_folder(mpirun);
-    read_file(&parameters->site, parameters->site_folder, "openmpi-mca-params.conf");
-    if (has_prrte)
-        read_file(&parameters->site, parameters->site_folder, "prte-mca-params.conf");
+    read_file(&parameters->site, NULL, parameters->site_folder,
+              is_4 ? "openmpi-mca-params.conf" : "prte-mca-params.conf");
     if (home)
-        read_file(&parameters->user, home, ".openmpi/mca-params.conf");
-    if (home && has_prrte)
-        read_file(&parameters->user, home, ".prte/mca-params.conf");
-    read_tune_files(&parameters->user, line);
+        read_file(&parameters->user, NULL, home,
+                  is_4 ? ".openmpi/mca-params.conf" : ".prte/mca-params.conf");
+    read_tune_files(parameters, line);
 
     for (char *const *variable = environ; *variable; variable++) {
-        const char *setting = text_after(*variable, "OMPI_MCA_");
-        if (!setting && has_prrte)
-            setting = text_after(*variable, "PRTE_MCA_");
+        const char *setting = text_after(*variable, is_4 ? "OMPI_MCA_" : "PRTE_MCA_");
         if (setting)
             strvec_add(&parameters->user, setting);
     }
@@ -92,6 +93,8 @@ void parameters_read(struct parameters *parameters, const struct command_line *l
         const struct mpirun_use *use = &line->uses[index];
         if (use->meaning == MEANS_PARAMETER)
             strvec_addf(&parameters->user, "%s=%s", use->values.items[0], use->values.items[1]);
+        else if (use->meaning == MEANS_EXPORT)
+            strvec_add(&parameters->exports, use->values.items[0]);
     }
 }
 
@@ -117,5 +120,6 @@ void parameters_clear(struct parameters *parameters)
 {
     strvec_clear(&parameters->user);
     strvec_clear(&parameters->site);
+    strvec_clear(&parameters->exports);
     mem_replace(&parameters->site_folder, NULL);
 }

@@ -12,7 +12,8 @@
 struct parameters {
     struct strvec user; /* the home's files, --tune files, the environment, the command line */
     struct strvec site;
-    char *site_folder; /* the etc of Open MPI's prefix */
+    struct strvec exports; /* for the ranks: -x, in --tune files and on the command line */
+    char *site_folder;     /* the etc of Open MPI's prefix */
 };
 
 void parameters_read(struct parameters *parameters, const struct command_line *line,

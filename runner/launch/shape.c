@@ -75,6 +75,15 @@ static void note_mapping(struct job_shape *shape, const char *policy)
     strvec_clear(&parts);
 }
 
+static void note_export(struct job_shape *shape, const char *setting)
+{
+    const char *devices = setting ? text_after(setting, "CUDA_VISIBLE_DEVICES=") : NULL;
+    if (devices)
+        shape->gpus_by_program = true;
+    if (devices && strchr(devices, ','))
+        shape->gpu_list_by_program = true;
+}
+
 static void note_use(struct job_shape *shape, const struct mpirun_use *use)
 {
     const char *value = use->values.count ? use->values.items[0] : NULL;
@@ -102,20 +111,27 @@ static void note_use(struct job_shape *shape, const struct mpirun_use *use)
     case MEANS_MAPPING:
         note_mapping(shape, value);
         break;
+    case MEANS_EXPORT:
+        note_export(shape, value);
+        break;
     default:
         break;
     }
 }
 
-/* mpirun splits its lines at spaces, with no quoting, and # and // start comments. */
-static void note_app_file(struct job_shape *shape, const char *path, int major)
+/* Returns how many programs it has. mpirun splits its lines at spaces, with no quoting. */
+static size_t note_app_file(struct job_shape *shape, const char *path, int major)
 {
+    size_t program_count = 0;
     struct strvec lines = {0};
     if (!path_is_file(path) || !path_read_lines(path, &lines))
         shape->may_span = true;
     for (size_t index = 0; index < lines.count; index++) {
         char *text = lines.items[index];
         text[strcspn(text, "#")] = '\0';
+        char *comment = strstr(text, "//");
+        if (comment)
+            *comment = '\0';
         struct strvec words = {0};
         for (char *rest = text, *word = NULL; (word = strtok_r(rest, " \t", &rest));)
             strvec_add(&words, word);
@@ -126,12 +142,14 @@ static void note_app_file(struct job_shape *shape, const char *path, int major)
             shape->may_span = true;
         for (size_t use = 0; use < line.use_count; use++)
             note_use(shape, &line.uses[use]);
+        program_count += line.program_count;
         error_clear(&error);
         settings_clear(&unused);
         command_line_clear(&line);
         strvec_clear(&words);
     }
     strvec_clear(&lines);
+    return program_count;
 }
 
 static void note_scheduler(struct job_shape *shape)
@@ -149,27 +167,37 @@ static void note_scheduler(struct job_shape *shape)
     }
 }
 
+/* Each version ignores the other's names, which job scripts and containers carry along for years.
+ */
 static void note_parameters(struct job_shape *shape, const struct parameters *parameters, int major)
 {
-    const char *hostfile =
-        parameters_value(parameters, NAMES("orte_default_hostfile", "prte_default_hostfile"));
-    char *standard = mem_format("%s/%s-default-hostfile", parameters->site_folder,
-                                major == 4 ? "openmpi" : "prte");
+    const bool is_4 = major == 4;
+    const char *hostfile = parameters_value(
+        parameters, NAMES(is_4 ? "orte_default_hostfile" : "prte_default_hostfile"));
+    char *standard =
+        mem_format("%s/%s-default-hostfile", parameters->site_folder, is_4 ? "openmpi" : "prte");
     if (!text_equals(hostfile, "none"))
         note_hostfile(shape, hostfile ? hostfile : path_is_file(standard) ? standard : NULL);
     free(standard);
-    note_host_list(shape, parameters_value(parameters, NAMES("orte_default_dash_host",
-                                                             "prte_default_dash_host")));
-    if (parameters_value(parameters, NAMES("orte_rankfile", "rmaps_rank_file_path")))
+    note_host_list(shape, parameters_value(parameters, NAMES(is_4 ? "orte_default_dash_host"
+                                                                  : "prte_default_dash_host")));
+    note_mapping(shape, parameters_value(parameters, NAMES(is_4 ? "rmaps_base_mapping_policy"
+                                                                : "rmaps_default_mapping_policy")));
+    if (is_4 && parameters_value(parameters, NAMES("orte_rankfile", "rmaps_rank_file_path")))
         note_rankfile(shape);
-    note_mapping(shape, parameters_value(parameters, NAMES("rmaps_base_mapping_policy",
-                                                           "rmaps_default_mapping_policy")));
+    if (is_4 &&
+        parameters_value(parameters,
+                         NAMES("rmaps_base_pernode", "rmaps_ppr_pernode", "rmaps_base_n_pernode",
+                               "rmaps_ppr_n_pernode", "rmaps_base_n_persocket",
+                               "rmaps_ppr_n_persocket", "rmaps_base_pattern", "rmaps_ppr_pattern")))
+        shape->counted = true;
+
+    const char *const *bindings =
+        is_4 ? NAMES("hwloc_base_binding_policy", "hwloc_base_cpu_list", "hwloc_base_cpu_set",
+                     "hwloc_base_slot_list", "rmaps_base_cpus_per_proc", "rmaps_base_cpus_per_rank")
+             : NAMES("hwloc_default_binding_policy", "hwloc_default_cpu_list");
     /* A site's default binding is what rankrun is there to replace. */
-    if (parameters_find(&parameters->user,
-                        NAMES("hwloc_base_binding_policy", "hwloc_default_binding_policy",
-                              "hwloc_base_cpu_list", "hwloc_base_cpu_set", "hwloc_base_slot_list",
-                              "hwloc_default_cpu_list", "rmaps_base_cpus_per_proc",
-                              "rmaps_base_cpus_per_rank")))
+    if (parameters_find(&parameters->user, bindings))
         shape->user_binds = true;
 }
 
@@ -196,10 +224,13 @@ struct job_shape shape_read(const struct command_line *line, const struct parame
     for (size_t index = 0; index < line->use_count; index++)
         note_use(&shape, &line->uses[index]);
     const struct mpirun_use *app_file = command_line_find(line, MEANS_APP_FILE);
+    size_t program_count = line->program_count;
     if (app_file)
-        note_app_file(&shape, app_file->values.items[0], major);
+        program_count = note_app_file(&shape, app_file->values.items[0], major);
     else
         shape.rank_count = count_ranks(line);
+    if (program_count < 2)
+        shape.gpus_by_program = shape.gpu_list_by_program = false;
     note_scheduler(&shape);
     note_parameters(&shape, parameters, major);
     return shape;

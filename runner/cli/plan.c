@@ -1,42 +1,80 @@
 /* rankrun plan: one node's placement, as a table or as JSON. */
 #include "cli/commands.h"
+#include "launch/mpirun_options.h"
 #include "options/options.h"
 #include "placement/process.h"
 #include "placement/show.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 struct plan_arguments {
     int rank_count; /* 0 for one rank per GPU */
     bool json;
+    bool help;
 };
+
+static bool take_count(char *const *words, size_t *next, int *count, struct error *error)
+{
+    const char *word = words[(*next)++];
+    const char *equals = strchr(word, '=');
+    const char *value = equals ? equals + 1 : words[(*next)++];
+    return (value && text_to_count(value, PLAN_RANK_LIMIT, count) && *count > 0) ||
+           error_usage(error, "%.*s needs a number of ranks from 1 to %d", (int)strcspn(word, "="),
+                       word, PLAN_RANK_LIMIT);
+}
+
+static bool take_option(char *const *words, size_t *next, struct plan_arguments *arguments,
+                        struct settings *settings, struct error *error)
+{
+    static const char *const COUNTS[] = {"n", "np", "c", "N", "npernode", NULL};
+    const char *word = words[*next];
+    const char *start = word + 1 + (word[1] == '-');
+    char *name = mem_strndup(start, strcspn(start, "="));
+    bool taken = true;
+    if (text_equals(start, "json")) {
+        arguments->json = true;
+        ++*next;
+    } else if (text_equals(start, "help") || text_equals(start, "h")) {
+        arguments->help = true;
+        ++*next;
+    } else if (text_among(name, COUNTS)) {
+        taken = take_count(words, next, &arguments->rank_count, error);
+    } else if (options_find(word)) {
+        taken = options_take(settings, words, next, error);
+    } else if (mpirun_option_named(name)) {
+        taken = error_usage(error,
+                            "plan takes none of mpirun's options but -n, so leave out %s; a launch "
+                            "with --show-placement shows its effect",
+                            word);
+    } else {
+        char json[] = "json";
+        char count[] = "n";
+        taken = options_reject(word, &(struct strvec){(char *[]){json, count, NULL}, 2}, error);
+    }
+    free(name);
+    return taken;
+}
 
 static bool read_arguments(char *const *words, struct plan_arguments *arguments,
                            struct settings *settings, struct error *error)
 {
-    static const char *const COUNT_OPTIONS[] = {"-n", "--n", "-np", "--np", "-c", "-N", NULL};
     for (size_t next = 0; words[next];) {
-        const char *word = words[next];
-        if (text_equals(word, "--json")) {
-            arguments->json = true;
-            next++;
-        } else if (text_among(word, COUNT_OPTIONS)) {
-            const char *count = words[next + 1];
-            if (!count || !text_to_count(count, PLAN_RANK_LIMIT, &arguments->rank_count) ||
-                arguments->rank_count == 0)
-                return error_usage(error, "%s needs a number of ranks from 1 to %d", word,
-                                   PLAN_RANK_LIMIT);
-            next += 2;
-        } else if (word[0] != '-') {
-            return error_usage(error, "plan runs no program, so '%s' is one word too many", word);
-        } else if (!options_find(word)) {
-            char json[] = "json";
-            return options_reject(word, &(struct strvec){(char *[]){json, NULL}, 1}, error);
-        } else if (!options_take(settings, words, &next, error)) {
+        if (words[next][0] != '-')
+            return error_usage(error, "plan runs no program, so '%s' is one word too many",
+                               words[next]);
+        if (!take_option(words, &next, arguments, settings, error))
             return false;
-        }
     }
     return true;
+}
+
+static void print_help(void)
+{
+    const struct command *command = command_table;
+    while (command->run != command_plan)
+        command++;
+    help_print(command);
 }
 
 static void print_remarks(const struct strvec *remarks)
@@ -66,6 +104,10 @@ int command_plan(char *const *words, struct settings *settings, struct error *er
     struct plan_arguments arguments = {0};
     if (!read_arguments(words, &arguments, settings, error))
         return error->status;
+    if (arguments.help) {
+        print_help();
+        return 0;
+    }
     struct machine *machine = settings->topology ? machine_load(settings->topology, error)
                                                  : machine_discover(NULL, error);
     if (!machine)

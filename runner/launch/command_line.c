@@ -43,6 +43,12 @@ static int values_of(const struct reader *reader, const struct mpirun_option *op
     return option->values_in_4 >= 0 ? option->values_in_4 : option->values_in_5;
 }
 
+/* As in -n $UNSET ./solver input, which version 5 takes for running "input" on every core. */
+static bool is_no_number(const char *value)
+{
+    return *value && !strchr("0123456789+- ", *value);
+}
+
 /* The option's own word has been passed on. `attached` is what followed its equals sign. */
 static bool take_values(struct reader *reader, const struct mpirun_option *option, const char *word,
                         const char *attached)
@@ -62,6 +68,9 @@ static bool take_values(struct reader *reader, const struct mpirun_option *optio
         pass_word(reader);
     }
     use->value_word = line->words.count - 1;
+    if (option->meaning == MEANS_COUNT && is_no_number(use->values.items[0]))
+        return error_usage(reader->error, "%s needs a number of ranks, not '%s'", word,
+                           use->values.items[0]);
     if (option->meaning == MEANS_QUIET)
         return options_take_text(reader->settings, "--quiet", reader->error);
     return true;
@@ -105,6 +114,15 @@ static bool reject(const struct reader *reader, const char *word, const char *na
     return false;
 }
 
+/* --gpu is meant for one of rankrun's options, not for --gpu-support with the next word. */
+static bool starts_own_option(const char *name)
+{
+    const struct option_row *row = option_table;
+    while (row->name && !text_after(row->name, name))
+        row++;
+    return row->name;
+}
+
 static bool take_mpirun_option(struct reader *reader)
 {
     const char *word = reader->arguments[reader->next];
@@ -112,7 +130,8 @@ static bool take_mpirun_option(struct reader *reader)
     const char *equals = strchr(start, '=');
     char *name = mem_strndup(start, strcspn(start, "="));
     const struct mpirun_option *option = mpirun_option_named(name);
-    if (!option && reader->major != 4 && *name && !mpirun_option_for_foreign(name))
+    if (!option && reader->major != 4 && !starts_own_option(name) &&
+        !mpirun_option_for_foreign(name))
         option = mpirun_option_by_prefix(name);
     /* Version 5 renames these before it accepts one dash for two, and then does not know them. */
     static const char *const RENAMED[] = {"bind-to", "map-by", "rank-by", "runtime-options", NULL};
@@ -141,6 +160,16 @@ static bool take_option(struct reader *reader)
     return options_take(reader->settings, reader->arguments, &reader->next, reader->error);
 }
 
+/* What follows a typeset dash, as in a command that was copied from a web page; or NULL. */
+static const char *after_typeset_dash(const char *word)
+{
+    static const char *const DASHES[] = {"\u2010", "\u2011", "\u2013", "\u2014", "\u2212"};
+    const char *rest = NULL;
+    for (size_t index = 0; !rest && index < COUNT_OF(DASHES); index++)
+        rest = text_after(word, DASHES[index]);
+    return rest;
+}
+
 static bool take_program(struct reader *reader)
 {
     struct command_line *line = reader->line;
@@ -154,6 +183,11 @@ static bool take_program(struct reader *reader)
             return false;
     }
     if (!at_program_end(reader)) {
+        const char *word = reader->arguments[reader->next];
+        if (after_typeset_dash(word))
+            return error_usage(reader->error,
+                               "%s starts with a typeset dash; type it again, as -%s", word,
+                               after_typeset_dash(word));
         line->programs = mem_resize(line->programs, line->program_count + 1, sizeof(size_t));
         line->programs[line->program_count++] = line->words.count;
     }

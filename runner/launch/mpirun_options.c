@@ -199,8 +199,7 @@ const struct mpirun_option *mpirun_option_by_prefix(const char *prefix)
     for (const struct mpirun_option *next = OPTIONS; next < OPTIONS + COUNT_OF(OPTIONS); next++) {
         if (next->values_in_5 < 0 || !text_after(next->name, prefix))
             continue;
-        /* Two spellings of one option, such as bind-to and bindto, are never both in one release.
-         */
+        /* No release has two spellings of one option, such as bind-to and bindto. */
         if (found && (found->values_in_5 != next->values_in_5 || found->meaning != next->meaning))
             return NULL;
         found = next;

@@ -147,3 +147,24 @@ cannot_start() {
     assert_failure
     assert_refused "$status" rankrun-agent
 }
+
+@test "an mpirun that does not start is not just called foreign" {
+    write_script broken/mpirun <<<'echo "libopen-rte.so.40: no such file" >&2; exit 127'
+    PATH=$PWD/broken:$PATH launch rankrun -n 2 echo ran
+    assert_refused 1 "does not work" libopen-rte.so.40
+}
+
+@test "a rank count from a variable that is not set" {
+    launch rankrun -n ./solver echo ran
+    assert_refused 2 "-n needs a number" ./solver
+}
+
+@test "an option with a typeset dash" {
+    launch rankrun $'\xe2\x80\x93np' 2 echo ran
+    assert_refused 2 "typeset dash" " -np"
+}
+
+@test "plan says that it does not take mpirun's options" {
+    launch rankrun plan -n 1 --map-by core
+    assert_refused 2 --map-by --show-placement
+}

@@ -151,3 +151,11 @@ passes_through() {
     assert_success
     assert_output_contains --gpu-map
 }
+
+@test "plan reads its options as a launch does, and --help anywhere" {
+    launch rankrun plan --np=2 -json --gpu-map none
+    assert_equal "$(jq '.ranks | length' <<<"$output")" 2
+    launch rankrun plan -n 2 --help
+    assert_success
+    assert_output_contains "Usage: rankrun plan"
+}

@@ -1,6 +1,6 @@
 # The front end and the agent. Both link one archive of everything but their main().
 
-PACKAGES := hwloc jansson libevent_core libsodium
+PACKAGES := hwloc jansson libevent_core libsodium libedit libdw libelf
 RUNNER_CPPFLAGS = -Irunner -D_GNU_SOURCE -DRANKRUN_VERSION='"$(VERSION)"' \
     $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES))) $(CPPFLAGS)
 RUNNER_CFLAGS = -std=c11 $(WARNINGS) $(CFLAGS)
@@ -10,9 +10,10 @@ RUNNER_SOURCES := $(filter-out runner/probe/%,$(wildcard runner/*/*.c))
 RUNNER_OBJECTS := $(RUNNER_SOURCES:%.c=$(BUILD)/obj/%.o)
 RUNNER_ARCHIVE := $(BUILD)/obj/runner.a
 PROBE := $(BUILD)/lib/rankrun/librankrun-probe.so
+SUPPRESSIONS := $(BUILD)/lib/rankrun/valgrind.supp
 
 .PHONY: runner
-runner: $(BUILD)/bin/rankrun $(BUILD)/bin/rankrun-agent $(PROBE)
+runner: $(BUILD)/bin/rankrun $(BUILD)/bin/rankrun-agent $(PROBE) $(SUPPRESSIONS)
 
 $(BUILD)/obj/runner/%.o: runner/%.c Makefile
 	@mkdir -p $(@D)
@@ -35,5 +36,8 @@ $(PROBE): $(wildcard runner/probe/*) Makefile
 	$(CC) -std=c11 $(WARNINGS) -O2 -Irunner -D_GNU_SOURCE -U_FORTIFY_SOURCE -fno-builtin -fPIC \
 	    -fvisibility=hidden -fasynchronous-unwind-tables -shared -Wl,-z,now,-z,defs -o $@ \
 	    $(filter %.c,$^) -Wl,--no-as-needed -l:libdl.so.2
+
+$(SUPPRESSIONS): runner/agent/valgrind.supp
+	install -D -m 644 $< $@
 
 -include $(RUNNER_OBJECTS:.o=.d)

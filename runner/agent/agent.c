@@ -58,13 +58,15 @@ bool agent_init(struct agent *agent, struct error *error)
     unsetenv("OMPI_MCA_orte_fork_agent");
     unsetenv("PRTE_MCA_odls_base_exec_agent");
     path_add_own_folder();
-    if (agent->briefing.items[BRIEFING_JOB_DIR])
-        setenv("RANKRUN_JOB_DIR", agent->briefing.items[BRIEFING_JOB_DIR], 1);
+    const char *job_dir = agent->briefing.items[BRIEFING_JOB_DIR];
+    agent->job_dir = job_dir ? job_dir : path_temporary_folder();
+    setenv("RANKRUN_JOB_DIR", agent->job_dir, 1);
 
     const char *options = agent->briefing.items[BRIEFING_OPTIONS];
     if (!read_identity(agent, error) ||
         !options_take_text(&agent->settings, options ? options : "", error))
         return false;
+    agent->tool = agent->spawned ? NULL : additions_tool(&agent->settings.additions, agent->rank);
     agent->hello = message_create("hello");
     message_put_int(agent->hello, "rank", agent->rank);
     message_put_int(agent->hello, "size", agent->size);

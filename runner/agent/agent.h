@@ -33,7 +33,12 @@ struct agent {
 
     struct witness *witness;   /* NULL without the probe */
     struct strvec environment; /* for the rank alone, not for hooks and debuggers */
-    pid_t child;               /* 0 before the start and after the end */
+    const char *job_dir;
+    const struct tool *tool; /* may be NULL */
+    int rank_stderr;         /* as in a child_request */
+    pid_t first_pid;         /* the child's, also after its end */
+    bool told_to_end; /* mpirun has sent SIGTERM, so what follows is no failure of this rank */
+    pid_t child;      /* 0 before the start and after the end */
     bool ended;
     int wait_status;
 };

@@ -1,8 +1,10 @@
 /* rankrun-agent PROGRAM [ARGS]: what mpirun starts in place of each rank. See agent.h. */
+#include "agent/debugging.h"
+#include "agent/hooks.h"
 #include "agent/place.h"
-#include "agent/program.h"
 #include "base/child.h"
 #include "base/loop.h"
+#include "base/text.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -17,7 +19,7 @@ static const double TABLE_SECONDS = 10;
 
 static void on_signal(const struct signalfd_siginfo *received, void *context)
 {
-    const struct agent *agent = context;
+    struct agent *agent = context;
     const int number = (int)received->ssi_signo;
     if (number == SIGCHLD) {
         child_reap();
@@ -26,9 +28,10 @@ static void on_signal(const struct signalfd_siginfo *received, void *context)
     } else if (number == DAEMON_DIED_SIGNAL && getppid() != agent->daemon) {
         /* The signal also comes when only the thread that forked has ended. */
         kill(getpgrp() == getpid() ? 0 : getpid(), SIGKILL);
-    } else if (!agent->child && !agent->ended &&
-               (number == SIGTERM || number == SIGINT || number == SIGHUP)) {
-        child_imitate(W_EXITCODE(0, number));
+    } else if (number == SIGTERM || number == SIGINT || number == SIGHUP) {
+        if (!agent->first_pid)
+            child_imitate(W_EXITCODE(0, number));
+        agent->told_to_end = agent->told_to_end || number == SIGTERM;
     }
 }
 
@@ -69,10 +72,43 @@ static void watch_for_abort(struct agent *agent)
     witness_on(agent->witness, EVENT_ABORT, on_abort, agent);
 }
 
+static void run_rank(struct agent *agent, char *const *words)
+{
+    static struct program program;
+    struct error error = {0};
+    if (!program_prepare(&program, agent, words, &error))
+        agent_refuse(agent, &error);
+    watch_for_abort(agent);
+    struct debugging *debugging = debugging_create(agent, &program);
+    if (agent->settings.show_placement && !agent->spawned)
+        wait_for_table(agent);
+    const bool gated = debugging_needs_gate(debugging) || hooks_exist(agent, "start");
+    if (!program_start(&program, agent, gated, &error))
+        agent_refuse(agent, &error);
+    hooks_run(agent, "start", agent->child, STATUS_UNKNOWN);
+    debugging_start(debugging);
+
+    while (!agent->ended) {
+        loop_turn();
+        if (agent->told_to_end)
+            debugging_detach(debugging);
+    }
+    debugging_finish(debugging);
+    const int status = child_status(agent->wait_status);
+    if (agent->tool && agent->tool->finds_errors && status == TOOL_FINDING_STATUS)
+        agent_say(agent, "%s found errors in rank %d; see %s/%s.rank%d.*", agent->tool->name,
+                  agent->rank, agent->job_dir, agent->tool->name, agent->rank);
+    if (status != 0 && !agent->told_to_end)
+        hooks_run(agent, "failure", agent->first_pid, status);
+    hooks_run(agent, "exit", agent->first_pid, status);
+}
+
 int main(int argc, char **argv)
 {
     static struct agent agent;
     struct error error = {0};
+    if (text_equals(argv[1], PROGRAM_GATE_ARGUMENT))
+        return program_wait_at_gate(argv + 2);
     if (argc < 2 || !agent_init(&agent, &error)) {
         fprintf(stderr, "rankrun: %s\n",
                 error.message ? error.message : "rankrun-agent is for rankrun to start");
@@ -91,13 +127,6 @@ int main(int argc, char **argv)
     for (size_t index = 0; index < remarks.count; index++)
         agent_say(&agent, "%s", remarks.items[index]);
     strvec_clear(&remarks);
-    if (agent.settings.show_placement && !agent.spawned)
-        wait_for_table(&agent);
-
-    watch_for_abort(&agent);
-    if (!program_start(&agent, argv + 1, &error))
-        agent_refuse(&agent, &error);
-    while (!agent.ended)
-        loop_turn();
+    run_rank(&agent, argv + 1);
     agent_exit(&agent);
 }

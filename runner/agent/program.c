@@ -1,11 +1,20 @@
 #include "agent/program.h"
 
+#include "agent/executable.h"
 #include "base/child.h"
 #include "base/path.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "base/words.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
+#include <unistd.h>
 
 /* In mpirun's order: --path (version 4 exports it), PATH, the working directory. */
 static char *find_program(const char *name)
@@ -27,6 +36,50 @@ static void add_next_agent(const struct agent *agent, struct strvec *command)
     free(text);
 }
 
+static bool add_tool(const struct agent *agent, const struct tool *tool, struct strvec *command,
+                     struct error *error)
+{
+    char *path = tool_find(tool, agent->briefing.items[BRIEFING_TOOL_PATH], error);
+    if (!path)
+        return false;
+    /* A node may not share the front end's file system. */
+    path_make_folder(agent->job_dir, S_IRWXU);
+    strvec_take(command, path);
+    if (text_equals(tool->name, "valgrind")) {
+        char *folder = path_own_folder();
+        strvec_addf(command, "--suppressions=%s/../lib/rankrun/valgrind.supp", folder);
+        free(folder);
+    }
+    return words_split(tool->arguments, command, error);
+}
+
+bool program_prepare(struct program *program, const struct agent *agent, char *const *words,
+                     struct error *error)
+{
+    struct strvec *command = &program->command;
+    const struct additions *additions = &agent->settings.additions;
+    program->gate = -1;
+    add_next_agent(agent, command);
+    const size_t before_wraps = command->count;
+    for (size_t index = 0; !agent->spawned && index < additions->count; index++) {
+        const struct addition *addition = &additions->items[index];
+        if (addition->kind == ADDITION_WRAP && rankset_has(addition->ranks, agent->rank))
+            strvec_extend(command, addition->words.items);
+    }
+    if (agent->tool && !add_tool(agent, agent->tool, command, error))
+        return false;
+    /* A wrapper does not know of mpirun's other places. */
+    char *on_path = command->count > before_wraps ? path_search(words[0], getenv("PATH")) : NULL;
+    char *found = find_program(words[0]);
+    const bool needs_path = command->count > before_wraps && !text_equals(on_path, found);
+    strvec_add(command, needs_path ? found : words[0]);
+    strvec_extend(command, words + 1);
+    free(found);
+    free(on_path);
+    program->path = find_program(command->items[0]);
+    return true;
+}
+
 static void on_ended(int wait_status, void *context)
 {
     struct agent *agent = context;
@@ -35,21 +88,77 @@ static void on_ended(int wait_status, void *context)
     agent->ended = true;
 }
 
-bool program_start(struct agent *agent, char *const *words, struct error *error)
+/* Under Yama, only an ancestor may attach; this adds the agent's other children. */
+static void admit_debuggers(void *context)
 {
-    struct strvec command = {0};
-    add_next_agent(agent, &command);
-    strvec_extend(&command, words);
-    char *path = find_program(command.items[0]);
-    const struct child_request request = {.path = path,
-                                          .arguments = command.items,
+    (void)context;
+    prctl(PR_SET_PTRACER, (unsigned long)getppid(), 0UL, 0UL, 0UL);
+}
+
+bool program_start(struct program *program, struct agent *agent, bool gated, struct error *error)
+{
+    struct strvec arguments = {0};
+    int gate[2] = {-1, -1};
+    if (gated && path_is_program(program->path) && pipe2(gate, O_CLOEXEC) == 0) {
+        fcntl(gate[0], F_SETFD, 0);
+        strvec_add(&arguments, "rankrun-agent");
+        strvec_add(&arguments, PROGRAM_GATE_ARGUMENT);
+        strvec_addf(&arguments, "%d", gate[0]);
+        strvec_add(&arguments, program->path);
+    }
+    strvec_extend(&arguments, program->command.items);
+    const struct child_request request = {.path = gate[0] < 0 ? program->path : "/proc/self/exe",
+                                          .arguments = arguments.items,
                                           .environment = &agent->environment,
+                                          .streams = {[STDERR_FILENO] = agent->rank_stderr},
                                           .orphan_signal = SIGKILL,
+                                          .prepare = admit_debuggers,
                                           .ended = on_ended,
                                           .context = agent};
     const pid_t child = child_start(&request, error);
-    agent->child = child > 0 ? child : 0;
-    free(path);
-    strvec_clear(&command);
+    agent->child = agent->first_pid = child > 0 ? child : 0;
+    program->gate = gate[1];
+    if (gate[0] >= 0)
+        close(gate[0]);
+    if (agent->rank_stderr != STREAM_INHERITED)
+        close(agent->rank_stderr);
+    strvec_clear(&arguments);
     return child > 0;
+}
+
+void program_open_gate(struct program *program)
+{
+    if (program->gate >= 0)
+        close(program->gate);
+    program->gate = -1;
+}
+
+int program_wait_at_gate(char *const *arguments)
+{
+    if (!arguments[0] || !arguments[1])
+        return STATUS_USAGE;
+    const int gate = (int)strtol(arguments[0], NULL, 10);
+    char nothing = 0;
+    if (TEMP_FAILURE_RETRY(read(gate, &nothing, 1)) == 0 && close(gate) == 0)
+        execv(arguments[1], arguments + 2);
+    fprintf(stderr, "rankrun: cannot run %s: %s\n", arguments[1], strerror(errno));
+    return STATUS_CANNOT_RUN;
+}
+
+static bool is_wrapper(pid_t pid)
+{
+    char *path = process_program(pid);
+    const bool wrapper = path && executable_examine(path).is_wrapper;
+    free(path);
+    return wrapper;
+}
+
+pid_t program_process(const struct agent *agent)
+{
+    const pid_t owner = agent->witness ? atomic_load(&agent->witness->record->owner) : 0;
+    if (owner > 0 && kill(owner, 0) == 0)
+        return owner;
+    if (!agent->child)
+        return 0;
+    return agent->tool || is_wrapper(agent->child) ? process_innermost(agent->child) : agent->child;
 }

@@ -100,6 +100,11 @@ void watch_resume(struct watch *watch)
     event_add(watch->event, NULL);
 }
 
+bool watch_is_pending(const struct watch *watch)
+{
+    return event_pending(watch->event, EV_TIMEOUT | EV_READ, NULL);
+}
+
 void watch_stop(struct watch *watch)
 {
     event_del(watch->event);

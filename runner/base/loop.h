@@ -26,6 +26,7 @@ struct watch *watch_input(int descriptor, loop_callback *callback, void *context
 /* A timer rings once for each start. An input starts by itself. */
 void watch_start(struct watch *watch, double seconds);
 void watch_resume(struct watch *watch);
+bool watch_is_pending(const struct watch *watch);
 void watch_stop(struct watch *watch);
 void watch_destroy(struct watch *watch);
 

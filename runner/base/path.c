@@ -107,13 +107,13 @@ const char *path_temporary_folder(void)
     return named && named[0] == '/' && access(named, W_OK | X_OK) == 0 ? named : P_tmpdir;
 }
 
-bool path_make_folder(const char *path)
+bool path_make_folder(const char *path, mode_t mode)
 {
     char *partial = mem_format("%s/", path);
     int cause = 0;
     for (char *slash = strchr(partial + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
-        if (mkdir(partial, S_IRWXU) != 0 && errno != EEXIST && errno != ENOENT)
+        if (mkdir(partial, mode) != 0 && errno != EEXIST && errno != ENOENT)
             cause = errno;
         *slash = '/';
     }

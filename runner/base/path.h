@@ -4,6 +4,8 @@
 
 #include "base/strvec.h"
 
+#include <sys/stat.h>
+
 bool path_is_file(const char *path);
 bool path_is_program(const char *path);
 /* Adds each program of this name in the colon-separated folders, which may be NULL. */
@@ -23,8 +25,8 @@ char *path_own_folder(void);
 void path_add_own_folder(void);
 const char *path_temporary_folder(void);
 
-/* With its parents, private to the user. True if it exists afterwards; else errno says why. */
-bool path_make_folder(const char *path);
+/* With its parents. True if it exists afterwards; else errno says why. */
+bool path_make_folder(const char *path, mode_t mode);
 /* Adds the file's lines, without their ends. False, with errno, if it cannot be read. */
 bool path_read_lines(const char *path, struct strvec *lines);
 

@@ -12,7 +12,7 @@ enum {
 
 /* The set has to be finite. */
 #define rankset_foreach(rank, set) \
-    for (int rank = hwloc_bitmap_first(set); (rank) >= 0; (rank) = hwloc_bitmap_next(set, rank))
+    for (int(rank) = hwloc_bitmap_first(set); (rank) >= 0; (rank) = hwloc_bitmap_next(set, rank))
 
 /* The caller frees sets with hwloc_bitmap_free, and text with free. */
 NEVER_NULL hwloc_bitmap_t rankset_create(void);

@@ -24,6 +24,8 @@ extern const struct command command_table[];
 
 command_function command_launch;
 command_function command_plan;
+command_function command_ps;
+command_function command_attach;
 
 /* With NULL, the help for a launch, which lists the subcommands too. */
 void help_print(const struct command *command);

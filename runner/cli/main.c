@@ -13,6 +13,9 @@
 const struct command command_table[] = {
     {"plan", "[-n N] [--json] [OPTIONS]", "show one node's placement, launch nothing",
      OPTION_PLACES, command_plan},
+    {"ps", "[--json]", "list your running and held jobs", 0, command_ps},
+    {"attach", "[JOB] [--gdb RANKS] [--gdb-script FILE | --stdio]",
+     "put the debugger on a running or held job", OPTION_DEBUGS, command_attach},
     {0},
 };
 

@@ -15,6 +15,7 @@ enum briefing_item {
     BRIEFING_KEEP_CPUS,  /* set if the user asked mpirun for a binding */
     BRIEFING_NEXT_AGENT, /* the user's own exec agent, which goes in front of the program */
     BRIEFING_START,      /* shell text that starts the agent; see launch/exec_agent.c */
+    BRIEFING_TOOL_PATH,  /* the front end's PATH, since a login by ssh loads no modules */
     BRIEFING_JOB_DIR,
     BRIEFING_PRIVATE_DIR, /* on the front end's node only */
     BRIEFING_MACHINE,     /* the front end's discovery, for a job that stays on its node */

@@ -61,7 +61,7 @@ static char *id_for_attempt(int attempt)
 /* Takes the registry's name. */
 static bool enter(struct job_dir *dir, char *registry, const char *named)
 {
-    bool taken = registry && path_make_folder(registry);
+    bool taken = registry && path_make_folder(registry, S_IRWXU);
     for (int attempt = 0; taken; attempt++) {
         free(dir->id);
         dir->id = id_for_attempt(attempt);
@@ -92,20 +92,11 @@ static bool claim(struct job_dir *dir, const char *folder)
     return dir->record < 0 || flock(dir->record, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
 }
 
-static bool make_named(const char *named)
-{
-    char *parent = path_parent(named);
-    const bool made =
-        path_make_folder(parent) && (mkdir(named, ACCESSPERMS) == 0 || errno == EEXIST);
-    free(parent);
-    return made;
-}
-
 struct job_dir *job_dir_create(const char *named, struct error *error)
 {
     struct job_dir *dir = mem_alloc(1, sizeof *dir);
     dir->record = -1;
-    if (named && make_named(named) && !claim(dir, named)) {
+    if (named && path_make_folder(named, ACCESSPERMS) && !claim(dir, named)) {
         error_usage(error, "another job is running in %s; give this one its own --job-dir", named);
         close(dir->record);
         free(dir);
@@ -129,7 +120,21 @@ struct job_dir *job_dir_create(const char *named, struct error *error)
     return dir;
 }
 
-void job_dir_publish(const struct job_dir *dir, const struct job_key *key, const char *command)
+void job_dir_note(const struct job_dir *dir, const char *field, json_t *value)
+{
+    if (json_object_set_new(dir->description, field, value) != 0 || dir->record < 0)
+        return;
+    /* Written over the old text, and never shorter, so that a reader finds no empty file. */
+    char *text = mem_check(json_dumps(dir->description, 0));
+    const off_t old_size = lseek(dir->record, 0, SEEK_END);
+    lseek(dir->record, 0, SEEK_SET);
+    /* NFS shows a write to other nodes only after a close or a sync. */
+    if (dprintf(dir->record, "%-*s\n", old_size > 0 ? (int)old_size - 1 : 0, text) > 0)
+        close(dup(dir->record));
+    free(text);
+}
+
+void job_dir_publish(struct job_dir *dir, const struct job_key *key, const char *command)
 {
     const int key_file = dir->private_dir ? open_in(dir->private_dir, PRIVATE_KEY, O_WRONLY) : -1;
     if (key_file < 0)
@@ -150,13 +155,8 @@ void job_dir_publish(const struct job_dir *dir, const struct job_key *key, const
     char *own_folder = path_own_folder();
     message_put_text(record, "program_dir", own_folder);
     free(own_folder);
-    char *text = mem_check(json_dumps(record, 0));
-    /* NFS shows a write to other nodes only after a close or a sync. */
-    if (dir->record >= 0 && ftruncate(dir->record, 0) == 0 &&
-        dprintf(dir->record, "%s\n", text) > 0)
-        close(dup(dir->record));
-    free(text);
-    json_decref(record);
+    dir->description = record;
+    job_dir_note(dir, "state", json_string("running"));
 }
 
 static void remove_in(const char *folder, const char *name)
@@ -195,5 +195,6 @@ void job_dir_destroy(struct job_dir *dir)
     free(dir->entry);
     free(dir->private_dir);
     free(dir->warning);
+    json_decref(dir->description);
     free(dir);
 }

@@ -24,12 +24,15 @@ struct job_dir {
     char *private_dir; /* NULL if none could be made */
     char *warning;     /* why the directory is not where it should be, or NULL */
     int record;
+    json_t *description; /* what the record holds */
 };
 
 /* `named` may be NULL. Fails only if another job is running there. */
 struct job_dir *job_dir_create(const char *named, struct error *error);
 /* Makes the job known to other commands. A failure costs only that. */
-void job_dir_publish(const struct job_dir *dir, const struct job_key *key, const char *command);
+void job_dir_publish(struct job_dir *dir, const struct job_key *key, const char *command);
+/* Sets a field of job.json, and takes the reference to the value. */
+void job_dir_note(const struct job_dir *dir, const char *field, json_t *value);
 /* Removes everything but results, and with those gone, a job directory that was not named. */
 void job_dir_destroy(struct job_dir *dir);
 

@@ -43,6 +43,8 @@ static void on_hello(struct peer *peer, json_t *message, void *context)
 {
     struct arrivals *arrivals = context;
     const struct hub *hub = arrivals->job->hub;
+    if (peer->rank >= 0 && hub_arrived(hub) == 1)
+        job_dir_note(arrivals->job->dir, "ranks", json_integer(hub_size(hub)));
     if (peer->rank < 0 || !arrivals->job->settings->show_placement ||
         hub_arrived(hub) < hub_size(hub) || !json_object_get(message, "cpus"))
         return;

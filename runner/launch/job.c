@@ -18,6 +18,13 @@
 /* An agent's last message can arrive after mpirun's end, since they go by different ways. */
 static const double LAST_WORDS_SECONDS = 0.25;
 
+static void on_stop_request(struct peer *peer, json_t *message, void *context)
+{
+    (void)peer;
+    (void)message;
+    job_stop(context, 0);
+}
+
 struct job *job_create(const struct settings *settings, job_printer *print, struct error *error)
 {
     struct job_dir *dir = job_dir_create(settings->job_dir, error);
@@ -29,6 +36,7 @@ struct job *job_create(const struct settings *settings, job_printer *print, stru
     job->dir = dir;
     job_key_generate(&job->key);
     job->hub = hub_create(&job->key);
+    hub_subscribe(job->hub, "stop", on_stop_request, job);
     if (dir->warning)
         job_say(job, "%s", dir->warning);
     return job;
@@ -80,6 +88,7 @@ static void open_channel(struct job *job, struct invocation *invocation)
     char **items = invocation->briefing.items;
     items[BRIEFING_ENDPOINTS] = strvec_join(&endpoints, ",");
     items[BRIEFING_KEY] = job_key_to_text(&job->key);
+    mem_replace(&items[BRIEFING_TOOL_PATH], getenv("PATH"));
     mem_replace(&items[BRIEFING_JOB_DIR], job->dir->path);
     mem_replace(&items[BRIEFING_PRIVATE_DIR], job->dir->private_dir);
     if (!invocation->shape.may_span)
@@ -105,6 +114,16 @@ static void allow_many_connections(void)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 }
 
+/* Under `stty tostop`, a background group stops at its first output. Ranks get a clean mask. */
+static void allow_terminal_writes(void *context)
+{
+    (void)context;
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, SIGTTOU);
+    sigprocmask(SIG_BLOCK, &only, NULL);
+}
+
 bool job_start(struct job *job, struct invocation *invocation, const char *command,
                struct error *error)
 {
@@ -122,6 +141,7 @@ bool job_start(struct job *job, struct invocation *invocation, const char *comma
                                     .environment = &environment,
                                     .own_group = true,
                                     .orphan_signal = SIGTERM,
+                                    .prepare = allow_terminal_writes,
                                     .ended = on_mpirun_ended,
                                     .context = job};
     memcpy(request.streams, job->streams, sizeof request.streams);
@@ -163,6 +183,7 @@ void job_wait(struct job *job)
     while (!job->ended)
         loop_turn();
     event_base_loop(loop_base(), EVLOOP_NONBLOCK);
+    hub_flush(job->hub, LAST_WORDS_SECONDS);
     bool late = false;
     struct watch *timer = watch_timer(loop_raise_flag, &late);
     watch_start(timer, LAST_WORDS_SECONDS);

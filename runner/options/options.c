@@ -30,7 +30,7 @@ static bool apply(struct settings *settings, const struct option_row *row, const
     const bool applied = row->apply(settings, value, error);
     if (applied)
         strvec_addf(&settings->given, "--%s%s%s", row->name, value ? "=" : "", value ? value : "");
-    else if (!strstr(error->message, row->name))
+    else if (!text_after(error->message, "--"))
         error_usage(error, "--%s: %s", row->name, error->message);
     free(absolute);
     return applied;

@@ -9,7 +9,8 @@
 enum option_trait {
     OPTION_PLACES = 1 << 0,    /* `rankrun plan` takes it, and the agents need it */
     OPTION_FOR_AGENT = 1 << 1, /* the agents need it */
-    OPTION_IS_PATH = 1 << 2,   /* made absolute, since ranks may start elsewhere */
+    OPTION_DEBUGS = 1 << 2,    /* `rankrun attach` takes it */
+    OPTION_IS_PATH = 1 << 3,   /* made absolute, since ranks may start elsewhere */
 };
 
 struct option_row {

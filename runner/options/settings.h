@@ -2,12 +2,19 @@
 #ifndef RANKRUN_OPTIONS_SETTINGS_H
 #define RANKRUN_OPTIONS_SETTINGS_H
 
+#include "options/additions.h"
 #include "placement/plan.h"
 
 struct settings {
     struct placement_options placement;
     char *topology; /* absolute, as are the other paths that agents read */
     bool show_placement;
+
+    hwloc_bitmap_t gdb_ranks; /* NULL if not given */
+    char *gdb_script;
+    char *gdb_path;
+    struct additions additions;
+    double hook_seconds; /* 0 for the default */
 
     char *mpirun;
     char *job_dir;

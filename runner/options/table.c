@@ -1,7 +1,11 @@
 /* The options themselves. A new one is a row here and a field in struct settings. */
 #include "options/options.h"
 
+#include "base/duration.h"
+#include "base/path.h"
+
 #include <stdlib.h>
+#include <string.h>
 
 #define DEFINE_FLAG(function, field)                                                        \
     static bool function(struct settings *settings, const char *value, struct error *error) \
@@ -28,6 +32,7 @@ DEFINE_FLAG(set_quiet, quiet)
 DEFINE_TEXT(set_topology, topology)
 DEFINE_TEXT(set_mpirun, mpirun)
 DEFINE_TEXT(set_job_dir, job_dir)
+DEFINE_TEXT(set_gdb_script, gdb_script)
 
 static bool is_either(const char *value, const char *first, const char *second, struct error *error)
 {
@@ -62,6 +67,41 @@ static bool set_cores_per_rank(struct settings *settings, const char *value, str
                        PLAN_RANK_LIMIT);
 }
 
+static bool set_gdb(struct settings *settings, const char *value, struct error *error)
+{
+    hwloc_bitmap_free(settings->gdb_ranks);
+    settings->gdb_ranks = rankset_parse(value, error);
+    return settings->gdb_ranks;
+}
+
+static bool set_gdb_path(struct settings *settings, const char *value, struct error *error)
+{
+    (void)error;
+    free(settings->gdb_path);
+    settings->gdb_path = strchr(value, '/') ? path_absolute(value) : mem_strdup(value);
+    return true;
+}
+
+static bool add_tool(struct settings *settings, const char *value, struct error *error)
+{
+    return additions_add(&settings->additions, ADDITION_TOOL, value, error);
+}
+
+static bool add_wrap(struct settings *settings, const char *value, struct error *error)
+{
+    return additions_add(&settings->additions, ADDITION_WRAP, value, error);
+}
+
+static bool add_hook(struct settings *settings, const char *value, struct error *error)
+{
+    return additions_add(&settings->additions, ADDITION_HOOK, value, error);
+}
+
+static bool set_hook_timeout(struct settings *settings, const char *value, struct error *error)
+{
+    return duration_parse(value, &settings->hook_seconds, error);
+}
+
 const struct option_row option_table[] = {
     {"gpu-map", "packed|spread|none|LIST", OPTION_PLACES, set_gpu_map,
      "which GPU each of a node's ranks gets"},
@@ -76,6 +116,20 @@ const struct option_row option_table[] = {
      "take GPUs and CPUs from an hwloc XML file; bind no CPUs"},
     {"show-placement", NULL, OPTION_FOR_AGENT, set_show_placement,
      "print each rank's host, GPU and CPUs at the start"},
+    {"gdb", "RANKS", OPTION_FOR_AGENT | OPTION_DEBUGS, set_gdb,
+     "put these ranks, such as 0,4-7 or all, under the debugger"},
+    {"gdb-script", "FILE", OPTION_DEBUGS | OPTION_IS_PATH, set_gdb_script,
+     "take the console's commands from a file"},
+    {"gdb-path", "PATH", OPTION_FOR_AGENT | OPTION_DEBUGS, set_gdb_path,
+     "the debugger, instead of cuda-gdb or else gdb"},
+    {"tool", "[RANKS:]NAME", OPTION_FOR_AGENT, add_tool,
+     "nsys, ncu, valgrind, memcheck, racecheck, initcheck, synccheck"},
+    {"wrap", "[RANKS:]COMMAND", OPTION_FOR_AGENT, add_wrap,
+     "put a command in front of these ranks"},
+    {"hook", "[RANKS:]EVENT=COMMAND", OPTION_FOR_AGENT, add_hook,
+     "run a shell command at start, exit, failure or hang"},
+    {"hook-timeout", "TIME", OPTION_FOR_AGENT, set_hook_timeout,
+     "the time limit of each hook (60s)"},
     {"mpirun", "PATH", 0, set_mpirun, "the mpirun to use, instead of the first on PATH"},
     {"job-dir", "DIR", OPTION_IS_PATH, set_job_dir, "where reports and other results go"},
     {"dry-run", NULL, 0, set_dry_run, "print the mpirun command, launch nothing"},
@@ -87,6 +141,10 @@ void settings_clear(struct settings *settings)
 {
     free(settings->placement.gpu_map);
     free(settings->topology);
+    hwloc_bitmap_free(settings->gdb_ranks);
+    free(settings->gdb_script);
+    free(settings->gdb_path);
+    additions_clear(&settings->additions);
     free(settings->mpirun);
     free(settings->job_dir);
     strvec_clear(&settings->given);

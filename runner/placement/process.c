@@ -43,7 +43,7 @@ static bool read_affinity(hwloc_bitmap_t cpus)
     return false;
 }
 
-static bool mps_is_running(void)
+bool placement_mps_is_running(void)
 {
     const char *directory = getenv("CUDA_MPS_PIPE_DIRECTORY");
     char *control = mem_format("%s/control", directory ? directory : "/tmp/nvidia-mps");
@@ -58,7 +58,7 @@ void placement_inherit(struct plan_request *request, hwloc_bitmap_t cpus)
     request->usable_cpus = live && read_affinity(cpus) ? cpus : NULL;
     request->visible_devices = getenv("CUDA_VISIBLE_DEVICES");
     request->device_order = getenv("CUDA_DEVICE_ORDER");
-    request->mps = live && mps_is_running();
+    request->mps = live && placement_mps_is_running();
     request->keep_ucx_devices = getenv("UCX_NET_DEVICES") != NULL;
     request->keep_nccl_adapters = getenv("NCCL_IB_HCA") != NULL;
 }

@@ -18,4 +18,6 @@ void placement_inherit(struct plan_request *request, hwloc_bitmap_t cpus);
 bool placement_apply(const struct machine *machine, const struct plan_row *row,
                      struct error *error);
 
+bool placement_mps_is_running(void);
+
 #endif

@@ -65,3 +65,8 @@ load launch
     diff mpirun.result rankrun.result
     assert_matches "$output" '^1.status'
 }
+
+@test "a terminal that stops background writers does not stop the job" {
+    script -qec "stty tostop; bash -mc 'rankrun -n 1 echo written; true'" /dev/null </dev/null >screen
+    assert_contains "$(<screen)" written
+}

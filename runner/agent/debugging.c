@@ -1,0 +1,300 @@
+#include "agent/debugging.h"
+
+#include "agent/activity.h"
+#include "agent/executable.h"
+#include "base/loop.h"
+#include "base/process.h"
+#include "base/text.h"
+#include "debug/debugger.h"
+#include "debug/server.h"
+
+#include <stdlib.h>
+
+static const double TICK_SECONDS = 1;
+static const double FINISH_SECONDS = 2;
+
+enum stage {
+    STAGE_FREE,
+    STAGE_SEEKING, /* chosen, and the real program has not yet started */
+    STAGE_HELD,    /* by the probe, or at the gate */
+    STAGE_TO_EXEC, /* the debugger is taking it from the gate to the program */
+};
+
+struct debugging {
+    struct agent *agent;
+    struct program *program;
+    enum stage stage;
+    bool is_static;
+    bool at_init; /* held in MPI_Init, not at its start */
+    pid_t target;
+
+    json_t *request; /* to attach, kept until there is a target */
+    struct session *session;
+    struct server *server;
+    bool plain_gdb;
+    bool greeted;
+    bool idle;
+    bool abandoned; /* the user has quit, so it stays stopped until mpirun kills it */
+
+    struct watch *tick_timer;
+    struct activity last_activity;
+    int blocked_seconds;
+};
+
+static void send_ended(const struct debugging *debugging, const char *text, bool failed)
+{
+    json_t *event = message_put_text(message_create("debug-event"), "event", "ended");
+    message_put_text(message_put_text(event, "text", text), "where", text);
+    link_send(debugging->agent->link, message_put_flag(event, "failed", failed));
+}
+
+static void let_go(struct debugging *debugging)
+{
+    struct witness *witness = debugging->agent->witness;
+    if (debugging->stage == STAGE_FREE)
+        return;
+    if (witness)
+        atomic_store(&witness->record->announce_starts, false);
+    if (debugging->stage == STAGE_HELD && !debugging->is_static)
+        witness_release(witness);
+    if (debugging->is_static)
+        program_open_gate(debugging->program);
+    debugging->stage = STAGE_FREE;
+}
+
+/* Tells the console how long a running rank has sat in MPI, so that it can stop waiting for it. */
+static void on_tick(void *context)
+{
+    struct debugging *debugging = context;
+    const struct witness *witness = debugging->agent->witness;
+    const struct activity now = activity_read(witness ? witness->record : NULL);
+    const bool blocked = activity_waits_in_mpi(&debugging->last_activity, &now) &&
+                         now.progress == debugging->last_activity.progress;
+    if (blocked || debugging->blocked_seconds > 0) {
+        debugging->blocked_seconds = blocked ? debugging->blocked_seconds + 1 : 0;
+        json_t *event = message_put_text(message_create("debug-event"), "event", "blocked");
+        message_put_text(event, "call",
+                         blocked ? activity_call_name(now.in_mpi->operation.call) : NULL);
+        link_send(debugging->agent->link,
+                  message_put_int(event, "seconds", debugging->blocked_seconds));
+    }
+    debugging->last_activity = now;
+    watch_start(debugging->tick_timer, TICK_SECONDS);
+}
+
+static void greet(struct debugging *debugging, json_t *event)
+{
+    const bool at_start = debugging->stage != STAGE_FREE && !debugging->at_init;
+    char *text = at_start ? mem_strdup("stopped before main")
+                 : debugging->at_init
+                     ? mem_strdup("stopped at MPI_Init")
+                     : mem_format("stopped in %s", message_text(event, "where", "??"));
+    message_put_flag(message_put_text(event, "text", text), "at_start", at_start);
+    message_put_flag(event, "plain_gdb", debugging->plain_gdb);
+    free(text);
+    debugging->greeted = true;
+    debugging->at_init = false;
+    let_go(debugging);
+}
+
+static void on_event(json_t *event, void *context)
+{
+    struct debugging *debugging = context;
+    const char *name = message_text(event, "event", "");
+    if (text_equals(name, "ended")) {
+        session_destroy(debugging->session);
+        server_destroy(debugging->server);
+        debugging->session = NULL;
+        debugging->server = NULL;
+        debugging->idle = true;
+        watch_stop(debugging->tick_timer);
+        let_go(debugging);
+    } else if (debugging->stage == STAGE_HELD && debugging->is_static) {
+        debugging->stage = STAGE_TO_EXEC;
+        program_open_gate(debugging->program);
+        session_command(debugging->session, "tcatch exec\ncontinue");
+        json_decref(event);
+        return;
+    } else if (text_equals(name, "ready")) {
+        watch_stop(debugging->tick_timer);
+        if (!debugging->greeted)
+            greet(debugging, event);
+    } else if (debugging->stage == STAGE_TO_EXEC) {
+        json_decref(event);
+        return;
+    } else if (text_equals(name, "running")) {
+        debugging->blocked_seconds = 0;
+        on_tick(debugging);
+    }
+    link_send(debugging->agent->link, event);
+}
+
+static void attach_if_possible(struct debugging *debugging)
+{
+    const json_t *wish = debugging->request;
+    if (!wish || debugging->stage == STAGE_SEEKING || !debugging->agent->first_pid)
+        return;
+    const bool serves = text_equals(message_text(wish, "request", NULL), "serve");
+    const char *named = message_text(wish, "debugger", NULL);
+    struct error error = {0};
+    char *path = (serves ? debugger_find_server
+                         : debugger_find)(named, message_text(wish, "folders", NULL), &error);
+    const struct session_request request = {
+        path,
+        debugging->stage == STAGE_HELD ? debugging->target : program_process(debugging->agent),
+        on_event, debugging};
+    if (path && !request.target)
+        error_set(&error, "the rank has ended");
+    else if (path && serves && debugger_may_attach(named, &error))
+        debugging->server = server_create(&request, &error);
+    else if (path && !serves && debugger_may_attach(named, &error))
+        debugging->session = session_create(&request, &error);
+    debugging->plain_gdb = path && !debugger_is_cuda(path);
+    debugging->greeted = false;
+    debugging->idle = error.message;
+    if (error.message) {
+        send_ended(debugging, error.message, true);
+        let_go(debugging);
+    }
+    error_clear(&error);
+    free(path);
+    json_decref(debugging->request);
+    debugging->request = NULL;
+}
+
+static bool is_real_program(const struct debugging *debugging, const struct witnessed *event)
+{
+    char *path = process_program(event->pid);
+    const struct executable kind = path ? executable_examine(path) : (struct executable){0};
+    free(path);
+    /* Below a script, the first Python may be only a helper of that script. */
+    return !kind.is_wrapper && (event->pid == debugging->agent->child || event->detail ||
+                                kind.has_kernels || kind.has_debug_information);
+}
+
+static bool on_announcement(const struct witnessed *event, void *context)
+{
+    struct debugging *debugging = context;
+    if (debugging->stage != STAGE_SEEKING || debugging->is_static ||
+        (event->kind == EVENT_START && !is_real_program(debugging, event)))
+        return false;
+    debugging->stage = STAGE_HELD;
+    debugging->target = event->pid;
+    debugging->at_init = event->kind == EVENT_INIT;
+    attach_if_possible(debugging);
+    return true;
+}
+
+void debugging_detach(struct debugging *debugging)
+{
+    if (debugging->abandoned)
+        return;
+    if (debugging->session) {
+        session_detach(debugging->session);
+    } else if (debugging->server) {
+        server_close(debugging->server);
+    } else {
+        if (debugging->request)
+            send_ended(debugging, "detached", false);
+        json_decref(debugging->request);
+        debugging->request = NULL;
+        let_go(debugging);
+    }
+}
+
+static void on_request(json_t *message, void *context)
+{
+    struct debugging *debugging = context;
+    const char *request = message_text(message, "request", "");
+    const char *text = message_text(message, "text", "");
+    if (text_equals(request, "attach") || text_equals(request, "serve")) {
+        if (debugging_is_active(debugging)) {
+            send_ended(debugging, "an earlier debugger is still detaching; try again", true);
+            return;
+        }
+        debugging->request = json_incref(message);
+        attach_if_possible(debugging);
+    } else if (text_equals(request, "abandon")) {
+        debugging->abandoned = true;
+    } else if (text_equals(request, "detach")) {
+        debugging_detach(debugging);
+    } else if (text_equals(request, "bytes") && debugging->server) {
+        server_write(debugging->server, message);
+    } else if (!debugging->session) {
+        return;
+    } else if (text_equals(request, "command")) {
+        session_command(debugging->session, text);
+    } else if (text_equals(request, "backtrace")) {
+        session_backtrace(debugging->session);
+    } else if (text_equals(request, "complete")) {
+        session_complete(debugging->session, text);
+    } else if (text_equals(request, "interrupt")) {
+        session_interrupt(debugging->session);
+    }
+}
+
+static void on_lost(json_t *message, void *context)
+{
+    (void)message;
+    struct debugging *debugging = context;
+    if (debugging->stage != STAGE_FREE && !link_was_open(debugging->agent->link))
+        agent_say(debugging->agent,
+                  "cannot reach the console, so the ranks here run without a debugger");
+    debugging_detach(debugging);
+}
+
+struct debugging *debugging_create(struct agent *agent, struct program *program)
+{
+    struct debugging *debugging = mem_alloc(1, sizeof *debugging);
+    *debugging = (struct debugging){.agent = agent, .program = program, .idle = true};
+    debugging->tick_timer = watch_timer(on_tick, debugging);
+    agent_subscribe(agent, "debug", on_request, debugging);
+    agent_subscribe(agent, "lost", on_lost, debugging);
+    if (agent->spawned || !rankset_has(agent->settings.gdb_ranks, agent->rank))
+        return debugging;
+
+    debugging->stage = STAGE_SEEKING;
+    debugging->is_static = !agent->witness || executable_examine(program->path).is_static;
+    if (!debugging->is_static) {
+        atomic_store(&agent->witness->record->announce_starts, true);
+        witness_on(agent->witness, EVENT_START, on_announcement, debugging);
+        witness_on(agent->witness, EVENT_INIT, on_announcement, debugging);
+    }
+    return debugging;
+}
+
+bool debugging_needs_gate(const struct debugging *debugging)
+{
+    return debugging->stage == STAGE_SEEKING && debugging->is_static;
+}
+
+void debugging_start(struct debugging *debugging)
+{
+    if (debugging_needs_gate(debugging)) {
+        debugging->stage = STAGE_HELD;
+        debugging->target = debugging->agent->child;
+    } else {
+        program_open_gate(debugging->program);
+    }
+    attach_if_possible(debugging);
+}
+
+bool debugging_is_active(const struct debugging *debugging)
+{
+    return debugging->session || debugging->server || debugging->request;
+}
+
+void debugging_finish(struct debugging *debugging)
+{
+    if (debugging->stage == STAGE_SEEKING)
+        agent_say(
+            debugging->agent,
+            "--gdb found nothing to debug below the wrapper: no program there called MPI_Init, "
+            "used CUDA or was built with -g");
+    if (!debugging->abandoned)
+        loop_wait(&debugging->idle, FINISH_SECONDS);
+    session_destroy(debugging->session);
+    server_destroy(debugging->server);
+    debugging->session = NULL;
+    debugging->server = NULL;
+}

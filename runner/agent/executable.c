@@ -1,0 +1,56 @@
+#include "agent/executable.h"
+
+#include "base/path.h"
+#include "base/text.h"
+
+#include <fcntl.h>
+#include <gelf.h>
+#include <unistd.h>
+
+static const char *const WRAPPERS[] = {
+    "rankrun-agent", "sh",     "bash",    "dash",    "zsh",     "ksh",         "csh",
+    "tcsh",          "fish",   "busybox", "env",     "time",    "timeout",     "nice",
+    "ionice",        "nohup",  "stdbuf",  "setsid",  "chrt",    "taskset",     "numactl",
+    "hwloc-bind",    "flock",  "prlimit", "setarch", "unshare", "singularity", "apptainer",
+    "starter",       "ch-run", "enroot",  "shifter", NULL};
+
+static void examine_sections(Elf *elf, struct executable *kind)
+{
+    size_t names = 0;
+    elf_getshdrstrndx(elf, &names);
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header;
+        const char *name =
+            gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
+        kind->has_debug_information =
+            kind->has_debug_information || text_equals(name, ".debug_info");
+        kind->has_kernels = kind->has_kernels || text_equals(name, ".nv_fatbin");
+    }
+}
+
+static bool names_a_loader(Elf *elf)
+{
+    GElf_Phdr header;
+    for (int index = 0; gelf_getphdr(elf, index, &header); index++) {
+        if (header.p_type == PT_INTERP)
+            return true;
+    }
+    return false;
+}
+
+struct executable executable_examine(const char *path)
+{
+    struct executable kind = {.is_wrapper = text_among(path_name(path), WRAPPERS)};
+    const int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return kind;
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_begin(file, ELF_C_READ, NULL);
+    if (elf && elf_kind(elf) == ELF_K_ELF) {
+        examine_sections(elf, &kind);
+        kind.is_static = !names_a_loader(elf);
+    }
+    elf_end(elf);
+    close(file);
+    return kind;
+}

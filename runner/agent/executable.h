@@ -1,0 +1,16 @@
+/* What kind of program a file is. */
+#ifndef RANKRUN_AGENT_EXECUTABLE_H
+#define RANKRUN_AGENT_EXECUTABLE_H
+
+#include <stdbool.h>
+
+struct executable {
+    bool is_static; /* so nothing can be preloaded into it */
+    bool has_debug_information;
+    bool has_kernels;
+    bool is_wrapper; /* a shell, or a standard command that runs another */
+};
+
+struct executable executable_examine(const char *path);
+
+#endif

@@ -1,0 +1,83 @@
+#include "base/process.h"
+
+#include "base/path.h"
+#include "base/text.h"
+
+#include <dirent.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+static void read_entry(pid_t pid, const char *name, struct strvec *lines)
+{
+    char *path = mem_format("/proc/%d/%s", pid, name);
+    path_read_lines(path, lines);
+    free(path);
+}
+
+char *process_status(pid_t pid, const char *field)
+{
+    struct strvec lines = {0};
+    read_entry(pid, "status", &lines);
+    char *value = NULL;
+    for (size_t index = 0; !value && index < lines.count; index++) {
+        const char *rest = text_after(lines.items[index], field);
+        if (rest && rest[0] == ':')
+            value = mem_strdup(rest + 1 + strspn(rest + 1, " \t"));
+    }
+    strvec_clear(&lines);
+    return value;
+}
+
+char *process_program(pid_t pid)
+{
+    char *link = mem_format("/proc/%d/exe", pid);
+    char *program = realpath(link, NULL);
+    free(link);
+    return program;
+}
+
+bool process_maps(pid_t pid, const char *text)
+{
+    struct strvec lines = {0};
+    read_entry(pid, "maps", &lines);
+    bool found = false;
+    for (size_t index = 0; !found && index < lines.count; index++)
+        found = strstr(lines.items[index], text);
+    strvec_clear(&lines);
+    return found;
+}
+
+double process_cpu_seconds(pid_t pid)
+{
+    clockid_t clock = 0;
+    struct timespec used;
+    if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &used) != 0)
+        return -1;
+    return (double)used.tv_sec + (double)used.tv_nsec / 1e9;
+}
+
+/* Not every kernel has /proc/PID/task/TID/children. */
+static pid_t newest_child(pid_t parent)
+{
+    DIR *processes = opendir("/proc");
+    pid_t newest = 0;
+    for (const struct dirent *entry = NULL; processes && (entry = readdir(processes));) {
+        int pid = 0;
+        char *its_parent =
+            text_to_count(entry->d_name, INT_MAX, &pid) ? process_status(pid, "PPid") : NULL;
+        if (its_parent && strtol(its_parent, NULL, 10) == parent)
+            newest = pid;
+        free(its_parent);
+    }
+    if (processes)
+        closedir(processes);
+    return newest;
+}
+
+pid_t process_innermost(pid_t pid)
+{
+    const pid_t child = newest_child(pid);
+    return child ? process_innermost(child) : pid;
+}

@@ -1,0 +1,18 @@
+/* What /proc tells about another process. The caller frees every string; NULL means unknown. */
+#ifndef RANKRUN_BASE_PROCESS_H
+#define RANKRUN_BASE_PROCESS_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* A field of /proc/PID/status, such as "State" or "PPid". */
+char *process_status(pid_t pid, const char *field);
+char *process_program(pid_t pid);
+/* Whether the path of a mapped file has this text in it. */
+bool process_maps(pid_t pid, const char *text);
+/* Processor time so far, or -1. */
+double process_cpu_seconds(pid_t pid);
+/* Down from a process, always to the newest child: the program below any wrapper scripts. */
+pid_t process_innermost(pid_t pid);
+
+#endif

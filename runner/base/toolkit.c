@@ -1,0 +1,26 @@
+#include "base/toolkit.h"
+
+#include "base/path.h"
+
+#include <stdlib.h>
+
+char *toolkit_find(const char *name, const char *folders)
+{
+    struct strvec places = {0};
+    if (folders)
+        strvec_add(&places, folders);
+    if (getenv("PATH"))
+        strvec_add(&places, getenv("PATH"));
+    const char *const roots[] = {getenv("CUDA_HOME"), getenv("CUDA_PATH"), "/usr/local/cuda"};
+    for (size_t index = 0; index < COUNT_OF(roots); index++) {
+        if (roots[index])
+            strvec_addf(&places, "%s/bin", roots[index]);
+    }
+    char *list = strvec_join(&places, ":");
+    char *found = path_search(name, list);
+    char *absolute = found ? path_absolute(found) : NULL;
+    free(found);
+    free(list);
+    strvec_clear(&places);
+    return absolute;
+}

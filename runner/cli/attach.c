@@ -1,0 +1,91 @@
+/* rankrun attach: the console, or a debugger elsewhere, on a job that is running. */
+#include "base/child.h"
+#include "base/loop.h"
+#include "cli/commands.h"
+#include "cli/reach.h"
+#include "control/message.h"
+#include "debug/terminal.h"
+#include "debug/tunnel.h"
+#include "options/options.h"
+
+#include <signal.h>
+#include <sys/wait.h>
+
+/* However this process ends, the front end sees its connection close, and the ranks detach. */
+static void on_signal(const struct signalfd_siginfo *received, void *context)
+{
+    const int number = (int)received->ssi_signo;
+    if (!console_take_signal(context, number) &&
+        (number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT)) {
+        console_destroy(context);
+        child_imitate(W_EXITCODE(0, number));
+    }
+}
+
+static void run_console(const struct console_request *request, struct error *error)
+{
+    struct console *console = console_create(request, error);
+    if (!console)
+        return;
+    loop_take_signals(on_signal, console);
+    console_run(console, error);
+    console_destroy(console);
+}
+
+static bool check_request(const struct settings *settings, bool stdio, struct strvec *script,
+                          struct error *error)
+{
+    if (stdio && settings->gdb_script)
+        return error_usage(error, "--stdio and --gdb-script exclude each other");
+    if (stdio)
+        return (settings->gdb_ranks && hwloc_bitmap_weight(settings->gdb_ranks) == 1) ||
+               error_usage(error, "--stdio serves one rank; name it with --gdb RANK");
+    if (settings->gdb_script)
+        return console_read_script(settings->gdb_script, script, error);
+    return terminal_exists() ||
+           error_usage(error, "the console needs a terminal; without one, give --gdb-script FILE");
+}
+
+static void attach(const struct reach *reach, const struct settings *settings, bool stdio,
+                   const struct strvec *script, struct error *error)
+{
+    /* A held job's failing ranks are the ones to look at. */
+    hwloc_bitmap_t ranks = settings->gdb_ranks
+                               ? rankset_copy(settings->gdb_ranks)
+                               : rankset_parse(message_text(reach->job, "culprits", "all"), error);
+    const struct console_request request = {.socket_path = reach->socket_path,
+                                            .key = &reach->key,
+                                            .job_dir = message_text(reach->job, "dir", "."),
+                                            .ranks = ranks,
+                                            .script = settings->gdb_script ? script : NULL,
+                                            .debugger = settings->gdb_path,
+                                            .quiet = settings->quiet};
+    if (ranks && stdio)
+        tunnel_run(&request, error);
+    else if (ranks)
+        run_console(&request, error);
+    hwloc_bitmap_free(ranks);
+}
+
+int command_attach(char *const *arguments, struct settings *settings, struct error *error)
+{
+    bool stdio = false;
+    const char *name = NULL;
+    struct strvec script = {0};
+    struct strvec command = {0};
+    struct reach reach = {0};
+    if (reach_read_arguments(arguments, "--stdio", &stdio, OPTION_DEBUGS, settings, &name, error) &&
+        check_request(settings, stdio, &script, error)) {
+        strvec_split(&command, stdio ? "attach --stdio" : "attach", " ");
+        for (size_t index = 0; index < settings->given.count; index++) {
+            if (options_find(settings->given.items[index])->traits & OPTION_DEBUGS)
+                strvec_add(&command, settings->given.items[index]);
+        }
+        if (reach_job(&reach, name, &command, !stdio && !settings->gdb_script, error))
+            attach(&reach, settings, stdio, &script, error);
+    }
+    reach_clear(&reach);
+    strvec_clear(&command);
+    strvec_clear(&script);
+    return 0;
+}

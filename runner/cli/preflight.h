@@ -1,0 +1,13 @@
+/* Mistakes in --gdb, --tool, --wrap and --hook that can be known before the launch. */
+#ifndef RANKRUN_CLI_PREFLIGHT_H
+#define RANKRUN_CLI_PREFLIGHT_H
+
+#include "launch/shape.h"
+
+/* Also reads the --gdb-script into `script`. */
+bool preflight_check(struct settings *settings, const struct job_shape *shape,
+                     struct strvec *script, struct error *error);
+/* Whether every rank that an option names is in a job of this size. */
+bool preflight_check_ranks(const struct settings *settings, int size, struct error *error);
+
+#endif

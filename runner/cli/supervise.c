@@ -1,0 +1,138 @@
+#include "cli/supervise.h"
+
+#include "base/child.h"
+#include "base/words.h"
+#include "cli/preflight.h"
+#include "debug/console.h"
+#include "debug/echo.h"
+#include "debug/relay.h"
+#include "debug/terminal.h"
+#include "launch/job.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+struct supervisor {
+    struct job *job;
+    const struct strvec *script;
+    struct console *console; /* NULL unless one is open */
+    struct echo *echoes[2];
+};
+
+static void print_on_stderr(const char *text)
+{
+    terminal_write(STDERR_FILENO, text, strlen(text), true);
+}
+
+static void give_up(struct job *job, struct error *error)
+{
+    if (!job->stopping && !job->imposed_status)
+        job_say(job, "%s", error->message);
+    job_stop(job, error->status);
+    error_clear(error);
+}
+
+/* With a host list or a scheduler, only the first agent knows how many ranks there are. */
+static void on_hello(struct peer *peer, json_t *message, void *context)
+{
+    (void)message;
+    struct job *job = context;
+    struct error error = {0};
+    if (peer->rank >= 0 && hub_arrived(job->hub) == 1 &&
+        !preflight_check_ranks(job->settings, hub_size(job->hub), &error))
+        give_up(job, &error);
+}
+
+static bool intercept(int signal, void *context)
+{
+    const struct supervisor *supervisor = context;
+    return supervisor->console && console_take_signal(supervisor->console, signal);
+}
+
+/* The console owns the terminal: rank 0 keeps only a stdin that is redirected. */
+static void share_terminal(struct supervisor *supervisor)
+{
+    int *streams = supervisor->job->streams;
+    if (isatty(STDIN_FILENO))
+        streams[STDIN_FILENO] = STREAM_NULL;
+    supervisor->echoes[0] = echo_create(STDOUT_FILENO, &streams[STDOUT_FILENO]);
+    supervisor->echoes[1] = echo_create(STDERR_FILENO, &streams[STDERR_FILENO]);
+}
+
+static void run_console(struct supervisor *supervisor, hwloc_const_bitmap_t ranks)
+{
+    struct job *job = supervisor->job;
+    char *socket_path = job_private_file(job, PRIVATE_SOCKET);
+    const struct console_request request = {.socket_path = socket_path,
+                                            .key = &job->key,
+                                            .job_dir = job->dir->path,
+                                            .ranks = ranks,
+                                            .script = job->settings->gdb_script ? supervisor->script
+                                                                                : NULL,
+                                            .debugger = job->settings->gdb_path,
+                                            .owns_job = true,
+                                            .quiet = job->settings->quiet,
+                                            .job_ended = &job->ended};
+    struct error error = {0};
+    supervisor->console = console_create(&request, &error);
+    if (!supervisor->console || !console_run(supervisor->console, &error))
+        give_up(job, &error);
+    console_destroy(supervisor->console);
+    supervisor->console = NULL;
+    free(socket_path);
+}
+
+static bool start(struct job *job, struct invocation *invocation, char *const *arguments,
+                  struct error *error)
+{
+    for (size_t index = 0; index < invocation->notices.count; index++)
+        job_notice(job, invocation->notices.items[index]);
+    struct strvec words = {0};
+    strvec_extend(&words, arguments);
+    char *command = words_join(&words);
+    const bool started = job_start(job, invocation, command, error);
+    free(command);
+    strvec_clear(&words);
+    return started;
+}
+
+static void say_where_results_are(const struct job *job)
+{
+    bool has_tool = false;
+    for (size_t index = 0; index < job->settings->additions.count; index++)
+        has_tool = has_tool || job->settings->additions.items[index].tool;
+    if (has_tool && !job->settings->quiet && !job->imposed_status)
+        job_say(job, "the tools' output is in %s", job->dir->path);
+}
+
+int supervise_job(struct invocation *invocation, char *const *arguments,
+                  const struct settings *settings, const struct strvec *script, struct error *error)
+{
+    struct job *job = job_create(settings, print_on_stderr, error);
+    if (!job)
+        return 0;
+    struct supervisor supervisor = {.job = job, .script = script};
+    job->intercept = intercept;
+    job->intercept_context = &supervisor;
+    hub_subscribe(job->hub, "hello", on_hello, job);
+    struct relay *relay = relay_create(job->hub);
+    if (settings->gdb_ranks && !settings->gdb_script)
+        share_terminal(&supervisor);
+
+    char *cache = job_private_file(job, PRIVATE_MACHINE);
+    if (invocation_complete(invocation, settings, cache, error) &&
+        start(job, invocation, arguments, error)) {
+        if (settings->gdb_ranks)
+            run_console(&supervisor, settings->gdb_ranks);
+        job_wait(job);
+        say_where_results_are(job);
+    }
+    free(cache);
+    const int wait_status = job_wait_status(job);
+    echo_destroy(supervisor.echoes[0]);
+    echo_destroy(supervisor.echoes[1]);
+    relay_destroy(relay);
+    job_destroy(job);
+    return wait_status;
+}

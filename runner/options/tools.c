@@ -1,0 +1,58 @@
+#include "options/tools.h"
+
+#include "base/strvec.h"
+#include "base/text.h"
+#include "base/toolkit.h"
+
+#include <stdlib.h>
+
+/* Through variables, so that a percent sign in the directory's name stays one. */
+#define OUTPUT(name) "%q{RANKRUN_JOB_DIR}/" name ".rank%q{RANKRUN_RANK}"
+#define SANITIZER(name)                                                                    \
+    {                                                                                      \
+        name, "compute-sanitizer", "the CUDA toolkit",                                     \
+            "--tool " name                                                                 \
+            " --target-processes all --error-exitcode 99 --log-file " OUTPUT(name) ".log", \
+            true                                                                           \
+    }
+
+static const struct tool TOOLS[] = {
+    {"nsys", "nsys", "Nsight Systems", "profile --force-overwrite true --output " OUTPUT("nsys"),
+     false},
+    {"ncu", "ncu", "Nsight Compute",
+     "--target-processes all --force-overwrite --log-file " OUTPUT("ncu") ".log --export " OUTPUT(
+         "ncu"),
+     false},
+    SANITIZER("memcheck"),
+    SANITIZER("racecheck"),
+    SANITIZER("initcheck"),
+    SANITIZER("synccheck"),
+    {"valgrind", "valgrind", "valgrind",
+     "--quiet --trace-children=yes --error-exitcode=99 --log-file=" OUTPUT("valgrind") ".%p.log",
+     true},
+};
+
+const struct tool *tool_named(const char *name, struct error *error)
+{
+    struct strvec names = {0};
+    const struct tool *found = NULL;
+    for (size_t index = 0; index < COUNT_OF(TOOLS); index++) {
+        strvec_add(&names, TOOLS[index].name);
+        found = text_equals(TOOLS[index].name, name) ? &TOOLS[index] : found;
+    }
+    char *list = strvec_join(&names, ", ");
+    if (!found)
+        error_usage(error, "'%s' is none of %s; --wrap takes any other command", name, list);
+    free(list);
+    strvec_clear(&names);
+    return found;
+}
+
+char *tool_find(const struct tool *tool, const char *folders, struct error *error)
+{
+    char *path = toolkit_find(tool->program, folders);
+    if (!path)
+        error_usage(error, "--tool %s needs %s, which is not on PATH; install or load %s",
+                    tool->name, tool->program, tool->source);
+    return path;
+}

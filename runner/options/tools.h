@@ -1,0 +1,24 @@
+/* The tools that --tool can put in front of a rank. A new one is a row. */
+#ifndef RANKRUN_OPTIONS_TOOLS_H
+#define RANKRUN_OPTIONS_TOOLS_H
+
+#include "base/error.h"
+
+enum {
+    TOOL_FINDING_STATUS = 99
+};
+
+struct tool {
+    const char *name;
+    const char *program;
+    const char *source;    /* where to get it */
+    const char *arguments; /* shell-style words; the tool itself expands %q{VARIABLE} */
+    bool finds_errors;     /* and then exits with TOOL_FINDING_STATUS */
+};
+
+/* NULL on error. */
+const struct tool *tool_named(const char *name, struct error *error);
+/* The tool's program, looked for in `folders` first. The caller frees it. NULL on error. */
+char *tool_find(const struct tool *tool, const char *folders, struct error *error);
+
+#endif

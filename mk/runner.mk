@@ -30,11 +30,12 @@ $(BUILD)/bin/rankrun $(BUILD)/bin/rankrun-agent:
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(RUNNER_LIBS)
 
 # The probe goes into other people's programs, so it takes none of the user's flags: a sanitizer or
-# fortification would add libraries and newer symbols. Before glibc 2.34, dlvsym is in libdl.
+# fortification would add libraries and newer symbols. Before glibc 2.34, dlvsym is in libdl. It is
+# stripped, or a debugger would find its names beside the program's.
 $(PROBE): $(wildcard runner/probe/*) Makefile
 	@mkdir -p $(@D)
 	$(CC) -std=c11 $(WARNINGS) -O2 -Irunner -D_GNU_SOURCE -U_FORTIFY_SOURCE -fno-builtin -fPIC \
-	    -fvisibility=hidden -fasynchronous-unwind-tables -shared -Wl,-z,now,-z,defs -o $@ \
+	    -fvisibility=hidden -fasynchronous-unwind-tables -shared -s -Wl,-z,now,-z,defs -o $@ \
 	    $(filter %.c,$^) -Wl,--no-as-needed -l:libdl.so.2
 
 $(SUPPRESSIONS): runner/agent/valgrind.supp

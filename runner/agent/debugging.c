@@ -2,6 +2,7 @@
 
 #include "agent/activity.h"
 #include "agent/executable.h"
+#include "agent/fault_view.h"
 #include "base/loop.h"
 #include "base/process.h"
 #include "base/text.h"
@@ -27,6 +28,7 @@ struct debugging {
     bool is_static;
     bool at_init; /* held in MPI_Init, not at its start */
     pid_t target;
+    struct fault_view fault;
 
     json_t *request; /* to attach, kept until there is a target */
     struct session *session;
@@ -89,7 +91,9 @@ static void greet(struct debugging *debugging, json_t *event)
                  : debugging->at_init
                      ? mem_strdup("stopped at MPI_Init")
                      : mem_format("stopped in %s", message_text(event, "where", "??"));
-    message_put_flag(message_put_text(event, "text", text), "at_start", at_start);
+    if (!debugging->fault.tid)
+        message_put_text(event, "text", text);
+    message_put_flag(event, "at_start", at_start);
     message_put_flag(event, "plain_gdb", debugging->plain_gdb);
     free(text);
     debugging->greeted = true;
@@ -115,6 +119,10 @@ static void on_event(json_t *event, void *context)
         session_command(debugging->session, "tcatch exec\ncontinue");
         json_decref(event);
         return;
+    } else if (text_equals(name, "ready") && !debugging->greeted &&
+               fault_view_advance(&debugging->fault, debugging->session, event)) {
+        json_decref(event);
+        return;
     } else if (text_equals(name, "ready")) {
         watch_stop(debugging->tick_timer);
         if (!debugging->greeted)
@@ -123,6 +131,9 @@ static void on_event(json_t *event, void *context)
         json_decref(event);
         return;
     } else if (text_equals(name, "running")) {
+        /* The user lets a rank that is held at its failure go on to its end. */
+        if (debugging->fault.pid)
+            witness_release(debugging->agent->witness);
         debugging->blocked_seconds = 0;
         on_tick(debugging);
     }
@@ -139,10 +150,12 @@ static void attach_if_possible(struct debugging *debugging)
     struct error error = {0};
     char *path = (serves ? debugger_find_server
                          : debugger_find)(named, message_text(wish, "folders", NULL), &error);
-    const struct session_request request = {
-        path,
-        debugging->stage == STAGE_HELD ? debugging->target : program_process(debugging->agent),
-        on_event, debugging};
+    const struct session_request request = {path,
+                                            debugging->stage == STAGE_HELD ? debugging->target
+                                            : debugging->fault.pid
+                                                ? debugging->fault.pid
+                                                : program_process(debugging->agent),
+                                            on_event, debugging};
     if (path && !request.target)
         error_set(&error, "the rank has ended");
     else if (path && serves && debugger_may_attach(named, &error))
@@ -151,6 +164,7 @@ static void attach_if_possible(struct debugging *debugging)
         debugging->session = session_create(&request, &error);
     debugging->plain_gdb = path && !debugger_is_cuda(path);
     debugging->greeted = false;
+    debugging->fault.step = 0;
     debugging->idle = error.message;
     if (error.message) {
         send_ended(debugging, error.message, true);
@@ -277,6 +291,13 @@ void debugging_start(struct debugging *debugging)
         program_open_gate(debugging->program);
     }
     attach_if_possible(debugging);
+}
+
+void debugging_note_fault(struct debugging *debugging, pid_t pid, pid_t tid, const char *place)
+{
+    debugging->fault.pid = pid;
+    debugging->fault.tid = tid;
+    mem_replace(&debugging->fault.place, place);
 }
 
 bool debugging_is_active(const struct debugging *debugging)

@@ -16,6 +16,9 @@ struct debugging *debugging_create(struct agent *agent, struct program *program)
 bool debugging_needs_gate(const struct debugging *debugging);
 void debugging_start(struct debugging *debugging);
 
+/* A debugger that attaches from now on starts there. With a tid of 0, it stays where it stops. */
+void debugging_note_fault(struct debugging *debugging, pid_t pid, pid_t tid, const char *place);
+
 bool debugging_is_active(const struct debugging *debugging);
 void debugging_detach(struct debugging *debugging);
 /* After the rank's end: turns the event loop until the console has been told. */

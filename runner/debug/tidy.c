@@ -13,6 +13,7 @@
 /* What the first group matches is taken out of a line. */
 static const char *const UNWANTED[] = {
     "^(.Thread debugging using .*|Using host libthread_db .*|.Detaching after v?fork .*)$",
+    "^(Continuing[.]|.Inferior [0-9]+ .*)$",
     "^(.New Thread .*|.New LWP .*|.Thread .* exited.|.Switching to Thread .*)$",
     "^[A-Za-z ]+ [0-9]+ at( " ADDRESS ":) ",
     "^(" ADDRESS " in )[^?]",

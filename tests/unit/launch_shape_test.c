@@ -50,7 +50,7 @@ static void surround(const char *surroundings)
             continue;
         }
         char *folder = path_parent(name);
-        assert_true(path_make_folder(folder));
+        assert_true(path_make_folder(folder, S_IRWXU));
         free(folder);
         FILE *file = mem_check(fopen(name, "w"));
         fputs(mark + 1, file);

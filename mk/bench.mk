@@ -2,15 +2,22 @@
 
 BENCHMARKS ?= $(wildcard tests/bench/*.sh)
 CUDA_TEST_PROGRAMS := $(if $(NVCC),$(addprefix $(BUILD)/tests/, \
-    $(basename $(notdir $(wildcard tests/bench/*.cu tests/gpu/*.cu)))))
+    $(basename $(notdir $(wildcard tests/bench/*.cu tests/gpu/*.cu examples/debugging/*.cu)))))
 
 .PHONY: demo bench gpu-programs test-gpu
 gpu-programs: all test-programs $(CUDA_TEST_PROGRAMS)
 
-vpath %.cu tests/bench tests/gpu
+vpath %.cu tests/bench tests/gpu examples/debugging
 $(CUDA_TEST_PROGRAMS): $(BUILD)/tests/%: %.cu $(KERNEL_SETTINGS)
 	@mkdir -p $(@D)
-	$(NVCC) $(CUDA_FLAGS) $< -o $@
+	$(NVCC) $(PROGRAM_FLAGS) $< -o $@ $(PROGRAM_EXTRAS)
+
+PROGRAM_FLAGS = $(CUDA_FLAGS)
+$(BUILD)/tests/debug_% $(BUILD)/tests/centre_of_mass: PROGRAM_FLAGS = -g -G \
+    $(filter-out -lineinfo -O%,$(CUDA_FLAGS))
+$(BUILD)/tests/debug_nested: PROGRAM_EXTRAS = -rdc=true -lcudadevrt
+$(BUILD)/tests/centre_of_mass: PROGRAM_EXTRAS = -DOMPI_SKIP_MPICXX $(KERNEL_MPI_INCLUDES) \
+    $(addprefix -L,$(shell $(MPICC) --showme:libdirs)) -lmpi
 
 # With this, the tests show that a workload's verification can fail.
 test-programs: $(BUILD)/tests/doubles/faulty_mpi.so

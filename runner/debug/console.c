@@ -181,8 +181,14 @@ static void converse(struct console *console)
     }
     /* Ctrl-D is easily typed, and a job is dear: it detaches, as a script's end does. */
     const bool had_ranks = crew_count(console->crew, NULL, ATTACHED_STATES) > 0;
+    const bool input_ended = had_ranks && !console->finished && !crew_is_over(console->crew);
+    if (input_ended) {
+        char *prompt = make_prompt(console);
+        console_say(console, "%sdetach\n", prompt);
+        free(prompt);
+    }
     commands_detach(console, NULL);
-    if (console->terminal && had_ranks && !console->finished && !crew_is_over(console->crew))
+    if (input_ended && console->terminal)
         console_say(console, "rankrun: the job runs on\n");
     link_flush(console->crew->link, FLUSH_SECONDS);
 }

@@ -34,15 +34,20 @@ static void note_event(struct crew *crew, struct member *member, json_t *message
     } else if (text_equals(event, "running")) {
         member->state = member->state == MEMBER_LEAVING ? MEMBER_LEAVING : MEMBER_RUNNING;
         member->at_start = false;
+        crew->last_change = loop_now();
         mem_replace(&member->blocked_in, NULL);
     } else if (text_equals(event, "ready") && member->state != MEMBER_LEAVING) {
+        if (member->state == MEMBER_RUNNING)
+            crew->last_change = loop_now();
         member->state = MEMBER_STOPPED;
+        member->told_to_stop = false;
         member->at_start = member->at_start || message_flag(message, "at_start");
         crew->plain_gdb = crew->plain_gdb || message_flag(message, "plain_gdb");
         json_decref(member->items);
         member->items = json_incref(json_object_get(message, "items"));
     } else if (text_equals(event, "ended")) {
         member->state = MEMBER_ENDED;
+        member->told_to_stop = false;
         member->failed = message_flag(message, "failed");
     }
     if (json_object_get(message, "where"))
@@ -146,6 +151,10 @@ void crew_interrupt(struct crew *crew, hwloc_const_bitmap_t ranks)
 {
     crew_send(crew, ranks, IN_STATE(MEMBER_BUSY), crew_request("interrupt"), MEMBER_BUSY);
     crew_send(crew, ranks, IN_STATE(MEMBER_RUNNING), crew_request("interrupt"), MEMBER_RUNNING);
+    hwloc_bitmap_t told = crew_select(crew, ranks, IN_STATE(MEMBER_RUNNING));
+    rankset_foreach(rank, told)
+        crew->members[rank].told_to_stop = true;
+    hwloc_bitmap_free(told);
 }
 
 void crew_remark(struct crew *crew, hwloc_const_bitmap_t ranks, unsigned states, const char *text)
@@ -161,11 +170,13 @@ static bool all_are_blocked(const struct crew *crew, hwloc_const_bitmap_t awaite
 {
     rankset_foreach(rank, awaited) {
         const struct member *member = &crew->members[rank];
-        if (member->state != MEMBER_RUNNING || !member->blocked_in ||
+        if (member->state != MEMBER_RUNNING || !member->blocked_in || member->told_to_stop ||
             member->blocked_seconds < crew->blocked_limit)
             return false;
     }
-    return crew_count(crew, NULL, IN_STATE(MEMBER_STOPPED)) > 0;
+    /* What a rank waited for before then may just have come. */
+    return loop_now() > crew->last_change + crew->blocked_limit &&
+           crew_count(crew, NULL, IN_STATE(MEMBER_STOPPED)) > 0;
 }
 
 static void remark_on_stragglers(struct crew *crew, hwloc_const_bitmap_t awaited)
@@ -198,8 +209,8 @@ void crew_wait(struct crew *crew, hwloc_const_bitmap_t ranks, unsigned states)
         const bool too_long = some_run && first_stop && crew->wait_limit &&
                               loop_now() > first_stop + crew->wait_limit;
         /* The first Ctrl-C is for the ranks; a second gives the prompt back whatever they do. */
-        const bool gives_up = too_long || (crew->interrupted && was_interrupted) ||
-                              (!was_interrupted && all_are_blocked(crew, awaited));
+        const bool gives_up =
+            too_long || (crew->interrupted && was_interrupted) || all_are_blocked(crew, awaited);
         waiting = count > 0 && !crew_is_over(crew) && !gives_up;
         if (count > 0 && gives_up)
             remark_on_stragglers(crew, awaited);

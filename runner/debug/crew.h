@@ -25,7 +25,8 @@ struct member {
     bool failed;
     char *blocked_in; /* the MPI call in which it runs without progress, or NULL */
     double blocked_seconds;
-    json_t *items; /* of the last answer */
+    bool told_to_stop; /* so it is worth waiting for */
+    json_t *items;     /* of the last answer */
 };
 
 typedef void crew_printer(const char *text, void *context);
@@ -40,6 +41,7 @@ struct crew {
     bool plain_gdb;        /* some rank has no cuda-gdb */
     double wait_limit;     /* for the others, once a rank has stopped; 0 for none */
     double blocked_limit;
+    double last_change; /* when a rank last stopped, or was set going */
 
     crew_printer *print;
     void *context;

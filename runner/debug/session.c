@@ -6,7 +6,6 @@
  */
 #include "debug/session.h"
 
-#include "base/duration.h"
 #include "base/loop.h"
 #include "base/path.h"
 #include "base/process.h"
@@ -16,6 +15,7 @@
 #include "debug/gdb.h"
 #include "debug/rescue.h"
 #include "debug/tidy.h"
+#include "debug/watchdog.h"
 
 #include <event2/buffer.h>
 #include <signal.h>
@@ -23,15 +23,12 @@
 #include <string.h>
 #include <sys/wait.h>
 
-#define PATIENCE_VARIABLE "RANKRUN_DEBUGGER_TIMEOUT"
-
 enum {
     FLUSH_SIZE = 1 << 20,
     FRAME_LIMIT = 256,
 };
 static const double FLUSH_SECONDS = 0.05;
 static const double TICK_SECONDS = 0.5;
-static const double DEFAULT_PATIENCE_SECONDS = 30;
 static const double SIGINT_SECONDS = 2;
 
 struct session {
@@ -56,8 +53,7 @@ struct session {
 
     struct watch *flush_timer;
     struct watch *tick_timer;
-    double cpu_seconds;
-    double last_sign_of_life;
+    struct watchdog watchdog;
 };
 
 static json_t *event_create(const char *name)
@@ -89,8 +85,10 @@ static void emit_with_text(struct session *session, json_t *event, bool whole_li
 static void on_flush_timer(void *context)
 {
     struct session *session = context;
-    if (session->greeted && evbuffer_get_length(session->text) > 0 &&
-        (session->running || session->in_shell || evbuffer_get_length(session->text) >= FLUSH_SIZE))
+    const size_t length = evbuffer_get_length(session->text);
+    /* What follows an interrupt is retold as a whole. */
+    const bool goes_on = (session->running && !session->interrupted_at) || session->in_shell;
+    if (session->greeted && length > 0 && (goes_on || length >= FLUSH_SIZE))
         emit_with_text(session, event_create("output"), true);
 }
 
@@ -98,7 +96,7 @@ static void await_marker(struct session *session)
 {
     session->marker = gdb_send(session->gdb, "-gdb-show width");
     session->busy = true;
-    session->last_sign_of_life = loop_now();
+    watchdog_feed(&session->watchdog);
     watch_start(session->tick_timer, TICK_SECONDS);
 }
 
@@ -177,28 +175,12 @@ static void on_marker(struct session *session)
     emit_with_text(session, event, false);
 }
 
-static void note_exit(struct session *session, const json_t *fields, const char *reason)
-{
-    /* The code is in octal. */
-    char *ending = text_equals(reason, "exited-signalled")
-                       ? mem_format("died of %s", message_text(fields, "signal-name", "a signal"))
-                       : mem_format("exited with status %ld",
-                                    strtol(message_text(fields, "exit-code", "0"), NULL, 8));
-    end_with(session, ending, false);
-    free(ending);
-}
-
 /* gdb's own account of an interrupt names the signal that was used, which would only mislead. */
 static void retell_interrupt(struct session *session)
 {
     char *text = take_text(session, false);
-    struct strvec lines = {0};
-    strvec_split(&lines, text, "\n");
-    for (size_t index = 0;
-         index < lines.count && !strstr(lines.items[index], "received signal SIG"); index++)
-        evbuffer_add_printf(session->text, "%s\n", lines.items[index]);
-    evbuffer_add_printf(session->text, "interrupted in %s\n", session->where);
-    strvec_clear(&lines);
+    evbuffer_add_printf(session->text, "%.*sinterrupted in %s\n", (int)tidy_before_signal(text),
+                        text, session->where);
     free(text);
 }
 
@@ -209,11 +191,14 @@ static void on_stopped(struct session *session, const json_t *fields)
     const char *signal = message_text(fields, "signal-name", "");
     free(session->where);
     session->where = tidy_frame(json_object_get(fields, "frame"));
-    if (text_after(reason, "exited"))
-        note_exit(session, fields, reason);
-    else if (text_equals(signal, "SIGSTOP") ||
-             (session->interrupted_at && text_equals(signal, "SIGINT")))
+    if (text_after(reason, "exited")) {
+        char *ending = tidy_exit(fields);
+        end_with(session, ending, false);
+        free(ending);
+    } else if (text_equals(signal, "SIGSTOP") ||
+               (session->interrupted_at && text_equals(signal, "SIGINT"))) {
         retell_interrupt(session);
+    }
     if (session->marker == 0)
         await_marker(session);
 }
@@ -262,7 +247,7 @@ static void on_result(struct session *session, const struct mi_record *record)
 static void on_record(const struct mi_record *record, void *context)
 {
     struct session *session = context;
-    session->last_sign_of_life = loop_now();
+    watchdog_feed(&session->watchdog);
     if (record->kind == MI_ASYNC) {
         on_async(session, record);
     } else if (record->kind == MI_RESULT) {
@@ -297,28 +282,6 @@ static void on_gdb_ended(int wait_status, void *context)
     emit_with_text(session, message_put_text(event, "where", session->ending), false);
 }
 
-static double patience(void)
-{
-    const char *setting = getenv(PATIENCE_VARIABLE);
-    double seconds = 0;
-    struct error ignored = {0};
-    const bool valid = setting && duration_parse(setting, &seconds, &ignored);
-    error_clear(&ignored);
-    return valid ? seconds : DEFAULT_PATIENCE_SECONDS;
-}
-
-/* A debugger that reads symbols uses the processor, and one whose rank runs has nothing to do. */
-static bool shows_life(struct session *session)
-{
-    const double used = process_cpu_seconds(gdb_pid(session->gdb));
-    const bool worked = used != session->cpu_seconds;
-    session->cpu_seconds = used;
-    char *state = process_status(session->request.target, "State");
-    const bool rank_is_free = session->attached && state && state[0] != 't' && state[0] != 'Z';
-    free(state);
-    return worked || rank_is_free || (session->in_shell && !session->detaching);
-}
-
 static void on_tick(void *context)
 {
     struct session *session = context;
@@ -326,13 +289,14 @@ static void on_tick(void *context)
     if (session->running && session->interrupted_at &&
         loop_now() > session->interrupted_at + SIGINT_SECONDS)
         kill(session->request.target, SIGSTOP);
-    if (shows_life(session))
-        session->last_sign_of_life = loop_now();
-    if (loop_now() < session->last_sign_of_life + patience() || !gdb_pid(session->gdb))
+    if (session->in_shell && !session->detaching)
+        watchdog_feed(&session->watchdog);
+    if (!gdb_pid(session->gdb) || !watchdog_barks(&session->watchdog, gdb_pid(session->gdb),
+                                                  session->attached ? session->request.target : 0))
         return;
-    char *ending = mem_format("%s did not answer for %g s (" PATIENCE_VARIABLE
+    char *ending = mem_format("%s did not answer for %g s (" WATCHDOG_VARIABLE
                               ") and was killed; the rank runs on without it",
-                              session->name, patience());
+                              session->name, watchdog_seconds());
     end_with(session, ending, true);
     free(ending);
     rescue_remove_breakpoints(session->request.target);

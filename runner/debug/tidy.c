@@ -93,3 +93,20 @@ char *tidy_frame(const json_t *frame)
         library = "rankrun's probe";
     return library ? mem_format("%s in %s", function, path_name(library)) : mem_strdup(function);
 }
+
+char *tidy_exit(const json_t *fields)
+{
+    if (text_equals(message_text(fields, "reason", ""), "exited-signalled"))
+        return mem_format("died of %s", message_text(fields, "signal-name", "a signal"));
+    /* The code is in octal. */
+    return mem_format("exited with status %ld",
+                      strtol(message_text(fields, "exit-code", "0"), NULL, 8));
+}
+
+size_t tidy_before_signal(const char *text)
+{
+    const char *report = strstr(text, "received signal SIG");
+    while (report && report > text && report[-1] != '\n')
+        report--;
+    return report ? (size_t)(report - text) : strlen(text);
+}

@@ -13,4 +13,9 @@ char *tidy_text(const char *text);
 /* A frame of MI as "function at file:line", without its address. The caller frees it. */
 char *tidy_frame(const json_t *frame);
 
+/* How a program ended, from the fields of its last *stopped. The caller frees it. */
+char *tidy_exit(const json_t *fields);
+/* The length of the lines that come before gdb's report of a signal. */
+size_t tidy_before_signal(const char *text);
+
 #endif

@@ -18,6 +18,9 @@ enum {
 };
 static const double DEFAULT_SECONDS = 60;
 
+/* mpirun may kill the agent in the middle of a hook. Only this outer shell hears of that. */
+static const char GUARD[] = "trap 'kill -KILL 0' TERM; /bin/sh -c \"$1\" sh & wait $!";
+
 struct outcome {
     bool ended;
     int wait_status;
@@ -38,6 +41,8 @@ static void run_command(struct agent *agent, const struct addition *hook,
 {
     struct strvec arguments = {0};
     strvec_split(&arguments, "sh -c", " ");
+    strvec_add(&arguments, GUARD);
+    strvec_add(&arguments, "sh");
     strvec_add(&arguments, hook->words.items[1]);
     struct outcome outcome = {0};
     struct error error = {0};
@@ -46,7 +51,7 @@ static void run_command(struct agent *agent, const struct addition *hook,
                                           .environment = environment,
                                           .streams = {STREAM_NULL, output, output},
                                           .own_group = true,
-                                          .orphan_signal = SIGKILL,
+                                          .orphan_signal = SIGTERM,
                                           .ended = on_ended,
                                           .context = &outcome};
     const pid_t shell = child_start(&request, &error);

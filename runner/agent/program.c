@@ -1,6 +1,7 @@
 #include "agent/program.h"
 
 #include "agent/executable.h"
+#include "agent/tool_logs.h"
 #include "base/child.h"
 #include "base/path.h"
 #include "base/process.h"
@@ -14,6 +15,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 /* In mpirun's order: --path (version 4 exports it), PATH, the working directory. */
@@ -44,6 +46,7 @@ static bool add_tool(const struct agent *agent, const struct tool *tool, struct 
         return false;
     /* A node may not share the front end's file system. */
     path_make_folder(agent->job_dir, S_IRWXU);
+    tool_logs_remove(agent);
     strvec_take(command, path);
     if (text_equals(tool->name, "valgrind")) {
         char *folder = path_own_folder();
@@ -84,7 +87,9 @@ static void on_ended(int wait_status, void *context)
 {
     struct agent *agent = context;
     agent->child = 0;
-    agent->wait_status = wait_status;
+    const bool has_findings = tool_logs_review(agent);
+    agent->wait_status =
+        has_findings && wait_status == 0 ? W_EXITCODE(TOOL_FINDING_STATUS, 0) : wait_status;
     agent->ended = true;
 }
 

@@ -8,28 +8,30 @@
 
 /* Through variables, so that a percent sign in the directory's name stays one. */
 #define OUTPUT(name) "%q{RANKRUN_JOB_DIR}/" name ".rank%q{RANKRUN_RANK}"
+#define VALGRIND_MARK "Finding:"
 #define SANITIZER(name)                                                                    \
     {                                                                                      \
         name, "compute-sanitizer", "the CUDA toolkit",                                     \
             "--tool " name                                                                 \
             " --target-processes all --error-exitcode 99 --log-file " OUTPUT(name) ".log", \
-            true                                                                           \
+            true, NULL                                                                     \
     }
 
 static const struct tool TOOLS[] = {
     {"nsys", "nsys", "Nsight Systems", "profile --force-overwrite true --output " OUTPUT("nsys"),
-     false},
+     false, NULL},
     {"ncu", "ncu", "Nsight Compute",
      "--target-processes all --force-overwrite --log-file " OUTPUT("ncu") ".log --export " OUTPUT(
          "ncu"),
-     false},
+     false, NULL},
     SANITIZER("memcheck"),
     SANITIZER("racecheck"),
     SANITIZER("initcheck"),
     SANITIZER("synccheck"),
     {"valgrind", "valgrind", "valgrind",
-     "--quiet --trace-children=yes --error-exitcode=99 --log-file=" OUTPUT("valgrind") ".%p.log",
-     true},
+     "--quiet --trace-children=yes --error-exitcode=99 --error-markers=" VALGRIND_MARK
+     " --log-file=" OUTPUT("valgrind") ".%p.log",
+     true, VALGRIND_MARK},
 };
 
 const struct tool *tool_named(const char *name, struct error *error)

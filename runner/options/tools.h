@@ -14,6 +14,8 @@ struct tool {
     const char *source;    /* where to get it */
     const char *arguments; /* shell-style words; the tool itself expands %q{VARIABLE} */
     bool finds_errors;     /* and then exits with TOOL_FINDING_STATUS */
+    /* For a tool with a log and a status for each process: what marks a finding there. Or NULL. */
+    const char *finding_mark;
 };
 
 /* NULL on error. */

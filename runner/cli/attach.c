@@ -77,6 +77,8 @@ int command_attach(char *const *arguments, struct settings *settings, struct err
     if (reach_read_arguments(arguments, "--stdio", &stdio, OPTION_DEBUGS, settings, &name, error) &&
         check_request(settings, stdio, &script, error)) {
         strvec_split(&command, stdio ? "attach --stdio" : "attach", " ");
+        if (settings->quiet)
+            strvec_add(&command, "--quiet");
         for (size_t index = 0; index < settings->given.count; index++) {
             if (options_find(settings->given.items[index])->traits & OPTION_DEBUGS)
                 strvec_add(&command, settings->given.items[index]);

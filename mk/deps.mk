@@ -12,7 +12,8 @@ CUDA_GDB ?= $(shell PATH="$$PATH:$(CUDA_GDB_PREFIX)/bin"; command -v cuda-gdb)
 BUILD_PACKAGES := gcc libc6-dev pkg-config openmpi-bin libopenmpi-dev libhwloc-dev libjansson-dev \
     libevent-dev libsodium-dev libdw-dev libedit-dev libyaml-dev
 TEST_PACKAGES := bats libcmocka-dev jq procps util-linux hwloc-nox numactl iproute2 man-db g++ \
-    gfortran clang gdb gdbserver tmux valgrind python3-mpi4py
+    gfortran clang libclang-rt-dev gdb gdbserver tmux valgrind python3-mpi4py openssh-server \
+    openssh-client
 LINT_PACKAGES := clang-format clang-tidy shellcheck
 
 .PHONY: deps

@@ -1,8 +1,9 @@
 # The test suites. Each leaves its results in $(RESULTS), which tests/tally adds up.
 #
-#   OPENMPI5    a prefix with Open MPI 5, on which the command-line tests run a second time
-#   UNIT_TESTS  the unit tests to run, by source file
-#   CLI_TESTS   the bats files to run
+#   OPENMPI5      a prefix with Open MPI 5, on which the command-line tests run a second time
+#   UNIT_TESTS    the unit tests to run, by source file
+#   CLI_TESTS     the bats files to run
+#   FUZZ_SECONDS  how long `make fuzz` searches
 
 UNIT_TESTS ?= $(wildcard tests/unit/*_test.c)
 CLI_TESTS ?= tests/cli
@@ -25,7 +26,9 @@ sanitized-programs:
 
 $(SUPPORT_PROGRAMS): $(BUILD)/tests/%: tests/support/%.c Makefile
 	@mkdir -p $(@D)
-	$(MPICC) -std=c11 -D_GNU_SOURCE $(WARNINGS) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed -o $@ $<
+	$(MPICC) -std=c11 -D_GNU_SOURCE $(WARNINGS) $(CFLAGS) $(SUPPORT_FLAGS) $(LDFLAGS) \
+	    -Wl,--as-needed -o $@ $<
+$(BUILD)/tests/debuggee: SUPPORT_FLAGS = -O0 -g
 
 $(BUILD)/tests/doubles/libnvidia-ml.so.1: tests/doubles/nvml.c Makefile
 	@mkdir -p $(@D)
@@ -45,8 +48,11 @@ record = tests/tally record $(RESULTS)/$@
 run_unit = for program in $(UNIT_TESTS:%.c=%); do \
     BUILD=$(abspath $(2)) CMOCKA_MESSAGE_OUTPUT=TAP \
     $(record) "$(1) $${program\#\#*/}" $(2)/$$program; done
+# $(call run_cli,NAME,MPI_PREFIX[,FILES])
 run_cli = BUILD=$(abspath $(BUILD)) CUDA_GDB='$(CUDA_GDB)' MPI_PREFIX='$(2)' \
-    $(record) "cli on $(1)" bats --tap --print-output-on-failure $(CLI_TESTS)
+    $(record) "cli on $(1)" bats --tap --print-output-on-failure $(or $(3),$(CLI_TESTS))
+
+DEBUGGER_TESTS = $(if $(filter tests/cli %/debug_script.bats,$(CLI_TESTS)),tests/cli/debug_script.bats)
 
 define unit_suite
 	@$(call run_unit,unit,$(BUILD))
@@ -54,11 +60,35 @@ endef
 define sanitize_suite
 	@$(call run_unit,sanitized,$(BUILD)/sanitize)
 endef
+define fuzz_suite
+	@$(record) fuzz tests/fuzz/run $(FUZZER) -seed=1 -runs=20000
+endef
 define cli_suite
 	@$(call run_cli,the system MPI,)
 	@if [ -x '$(OPENMPI5)/bin/mpirun' ]; then $(call run_cli,Open MPI 5,$(OPENMPI5)); else \
 	    echo "# No Open MPI 5 in $(OPENMPI5): the second round is left out."; fi
+	@if [ -z '$(DEBUGGER_TESTS)' ]; then :; elif [ -x '$(CUDA_GDB)' ]; then \
+	    DEBUGGER='$(CUDA_GDB)' $(call run_cli,cuda-gdb,,$(DEBUGGER_TESTS)); else \
+	    echo "# No cuda-gdb: the scripted cases ran only with gdb."; fi
 endef
+
+# libFuzzer comes with clang, so the parser is compiled again, whatever CC is.
+FUZZ_SECONDS ?= 60
+FUZZER := $(BUILD)/tests/fuzz/mi
+$(FUZZER): tests/fuzz/mi.c $(addprefix runner/,debug/mi.c debug/tidy.c control/message.c \
+    base/memory.c base/path.c base/strvec.c base/text.c) $(wildcard runner/base/*.h runner/debug/*.h)
+	@mkdir -p $(@D)
+	clang -std=c11 -O1 -g -fsanitize=fuzzer $(SANITIZERS) $(TEST_CPPFLAGS) -o $@ $(filter %.c,$^) \
+	    $(shell pkg-config --libs jansson)
+
+.PHONY: fuzz test-fuzz
+fuzz: $(FUZZER)
+	tests/fuzz/run $(FUZZER) -max_total_time=$(FUZZ_SECONDS)
+
+test-fuzz: $(FUZZER)
+	@rm -rf $(RESULTS)/$@
+	$(fuzz_suite)
+	@tests/tally total $(RESULTS)/$@
 
 # A failing suite does not stop the later ones; the total decides the status.
 test-unit: unit-programs
@@ -76,10 +106,11 @@ test-cli: all test-programs
 	$(cli_suite)
 	@tests/tally total $(RESULTS)/$@
 
-test: all test-programs unit-programs sanitized-programs
+test: all test-programs unit-programs sanitized-programs $(FUZZER)
 	@rm -rf $(RESULTS)/$@
 	$(unit_suite)
 	$(sanitize_suite)
+	$(fuzz_suite)
 	$(cli_suite)
 	@tests/tally total $(RESULTS)/$@
 

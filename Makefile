@@ -15,10 +15,11 @@ WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes \
 .PHONY: all clean help
 all: runner kernels
 
-include mk/deps.mk mk/runner.mk mk/kernels.mk mk/tests.mk mk/bench.mk mk/install.mk mk/lint.mk
+include mk/deps.mk mk/runner.mk mk/kernels.mk mk/tests.mk mk/bench.mk mk/examples.mk \
+    mk/install.mk mk/lint.mk
 
 clean:
-	rm -rf $(addprefix $(BUILD)/,bin lib obj tests sanitize results)
+	rm -rf $(addprefix $(BUILD)/,bin examples lib obj tests sanitize results)
 
 define HELP
 Targets

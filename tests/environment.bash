@@ -19,7 +19,7 @@ if [[ $PATH != "$BUILD/bin:$BUILD/tests:"* ]]; then
         PATH=$MPI_PREFIX/bin:$PATH
         export LD_LIBRARY_PATH=$MPI_PREFIX/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
     fi
-    export PATH=$BUILD/bin:$BUILD/tests:$PATH
+    export PATH=$BUILD/bin:$BUILD/tests:$BUILD/examples:$PATH
     MPI_MAJOR=$(mpirun --version | sed -nE '1s/.*\) ([0-9]+)\..*/\1/p')
     export MPI_MAJOR
 fi

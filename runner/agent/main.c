@@ -1,7 +1,7 @@
 /* rankrun-agent PROGRAM [ARGS]: what mpirun starts in place of each rank. See agent.h. */
-#include "agent/debugging.h"
 #include "agent/hooks.h"
 #include "agent/place.h"
+#include "agent/vigil.h"
 #include "base/child.h"
 #include "base/loop.h"
 #include "base/text.h"
@@ -49,27 +49,30 @@ static void wait_for_table(struct agent *agent)
     loop_wait(&open, TABLE_SECONDS);
 }
 
-/* mpirun exits 0 after MPI_Abort with a code of 0 or 256. */
-static bool on_abort(const struct witnessed *event, void *context)
+static void load_probe(struct agent *agent)
 {
-    (void)event;
-    const struct agent *agent = context;
-    link_send(agent->link, message_create("aborted"));
-    return false;
-}
-
-static void watch_for_abort(struct agent *agent)
-{
+    if (agent->settings.on_failure == ON_FAILURE_NONE &&
+        !rankset_has(agent->settings.gdb_ranks, agent->rank))
+        return;
     struct error error = {0};
     agent->witness = witness_create(&agent->environment, &error);
-    if (!agent->witness) {
-        agent_say(agent, "%s", error.message);
-        error_clear(&error);
-        return;
+    if (!agent->witness)
+        agent_say(agent, "%s; without it, reports say less and hangs go unseen", error.message);
+    error_clear(&error);
+}
+
+/* mpirun is about to kill the agent's process group, so a copy outside it takes over the link. */
+static void escape_teardown(const struct agent *agent)
+{
+    const pid_t copy = fork();
+    if (copy > 0) {
+        setpgid(copy, copy);
+        child_imitate(agent->wait_status);
     }
-    agent->witness->record->hold_failures = true;
-    agent->witness->record->watch_gpu = true;
-    witness_on(agent->witness, EVENT_ABORT, on_abort, agent);
+    if (copy == 0) {
+        setpgid(0, 0);
+        event_reinit(loop_base());
+    }
 }
 
 static void run_rank(struct agent *agent, char *const *words)
@@ -78,8 +81,9 @@ static void run_rank(struct agent *agent, char *const *words)
     struct error error = {0};
     if (!program_prepare(&program, agent, words, &error))
         agent_refuse(agent, &error);
-    watch_for_abort(agent);
+    load_probe(agent);
     struct debugging *debugging = debugging_create(agent, &program);
+    struct vigil *vigil = vigil_create(agent, debugging);
     if (agent->settings.show_placement && !agent->spawned)
         wait_for_table(agent);
     const bool gated = debugging_needs_gate(debugging) || hooks_exist(agent, "start");
@@ -87,19 +91,14 @@ static void run_rank(struct agent *agent, char *const *words)
         agent_refuse(agent, &error);
     hooks_run(agent, "start", agent->child, STATUS_UNKNOWN);
     debugging_start(debugging);
+    vigil_keep(vigil);
 
-    while (!agent->ended) {
-        loop_turn();
-        if (agent->told_to_end)
-            debugging_detach(debugging);
-    }
-    debugging_finish(debugging);
     const int status = child_status(agent->wait_status);
     if (agent->tool && agent->tool->finds_errors && status == TOOL_FINDING_STATUS)
         agent_say(agent, "%s found errors in rank %d; see %s/%s.rank%d.*", agent->tool->name,
                   agent->rank, agent->job_dir, agent->tool->name, agent->rank);
-    if (status != 0 && !agent->told_to_end)
-        hooks_run(agent, "failure", agent->first_pid, status);
+    if (agent->told_to_end && hooks_exist(agent, "exit"))
+        escape_teardown(agent);
     hooks_run(agent, "exit", agent->first_pid, status);
 }
 

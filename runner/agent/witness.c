@@ -82,7 +82,8 @@ void witness_answer(struct witness *witness)
                               .tid = atomic_load(&posted->poster),
                               .code = posted->code,
                               .detail = posted->detail,
-                              .address = posted->address};
+                              .address = posted->address,
+                              .instruction = posted->instruction};
     memcpy(event.text, posted->text, sizeof event.text - 1);
     witness->holding = true;
     witness_handler *handler = witness->handlers[kind].handler;

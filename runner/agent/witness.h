@@ -16,6 +16,7 @@ struct witnessed {
     int code;
     int detail;
     uint64_t address;
+    uint64_t instruction;
     char text[RECORD_TEXT];
 };
 

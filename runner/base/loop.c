@@ -40,6 +40,14 @@ void loop_raise_flag(void *flag)
     *(bool *)flag = true;
 }
 
+void loop_turn_within(double seconds)
+{
+    struct watch *timer = watch_timer(loop_raise_flag, &(bool){false});
+    watch_start(timer, seconds);
+    loop_turn();
+    watch_destroy(timer);
+}
+
 bool loop_wait(const bool *flag, double seconds)
 {
     bool late = false;

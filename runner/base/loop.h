@@ -12,6 +12,7 @@ typedef void loop_signal_callback(const struct signalfd_siginfo *received, void 
 struct event_base *loop_base(void);
 /* Sleeps until something happens, and handles it. */
 void loop_turn(void);
+void loop_turn_within(double seconds);
 /* Turns until the flag is true or the time is up, and returns the flag. */
 bool loop_wait(const bool *flag, double seconds);
 /* A callback that sets the bool that is its context. */

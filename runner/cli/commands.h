@@ -26,6 +26,8 @@ command_function command_launch;
 command_function command_plan;
 command_function command_ps;
 command_function command_attach;
+command_function command_stacks;
+command_function command_report;
 
 /* With NULL, the help for a launch, which lists the subcommands too. */
 void help_print(const struct command *command);

@@ -14,8 +14,11 @@ const struct command command_table[] = {
     {"plan", "[-n N] [--json] [OPTIONS]", "show one node's placement, launch nothing",
      OPTION_PLACES, command_plan},
     {"ps", "[--json]", "list your running and held jobs", 0, command_ps},
+    {"stacks", "[JOB] [--json]", "show where a running job's ranks are, and who waits for whom", 0,
+     command_stacks},
     {"attach", "[JOB] [--gdb RANKS] [--gdb-script FILE | --stdio]",
      "put the debugger on a running or held job", OPTION_DEBUGS, command_attach},
+    {"report", "DIR [--json]", "show a failed job's report again", 0, command_report},
     {0},
 };
 

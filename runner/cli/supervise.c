@@ -1,13 +1,15 @@
 #include "cli/supervise.h"
 
 #include "base/child.h"
+#include "base/loop.h"
 #include "base/words.h"
 #include "cli/preflight.h"
 #include "debug/console.h"
 #include "debug/echo.h"
 #include "debug/relay.h"
 #include "debug/terminal.h"
-#include "launch/job.h"
+#include "diagnose/inquest.h"
+#include "launch/keyboard.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -18,6 +20,8 @@ struct supervisor {
     const struct strvec *script;
     struct console *console; /* NULL unless one is open */
     struct echo *echoes[2];
+    struct aftermath *aftermath;
+    struct inquest *inquest;
 };
 
 static void print_on_stderr(const char *text)
@@ -47,14 +51,15 @@ static void on_hello(struct peer *peer, json_t *message, void *context)
 static bool intercept(int signal, void *context)
 {
     const struct supervisor *supervisor = context;
-    return supervisor->console && console_take_signal(supervisor->console, signal);
+    return (supervisor->console && console_take_signal(supervisor->console, signal)) ||
+           inquest_take_signal(supervisor->inquest, signal);
 }
 
 /* The console owns the terminal: rank 0 keeps only a stdin that is redirected. */
 static void share_terminal(struct supervisor *supervisor)
 {
     int *streams = supervisor->job->streams;
-    if (isatty(STDIN_FILENO))
+    if (isatty(STDIN_FILENO) && supervisor->job->settings->gdb_ranks)
         streams[STDIN_FILENO] = STREAM_NULL;
     supervisor->echoes[0] = echo_create(STDOUT_FILENO, &streams[STDOUT_FILENO]);
     supervisor->echoes[1] = echo_create(STDERR_FILENO, &streams[STDERR_FILENO]);
@@ -83,20 +88,6 @@ static void run_console(struct supervisor *supervisor, hwloc_const_bitmap_t rank
     free(socket_path);
 }
 
-static bool start(struct job *job, struct invocation *invocation, char *const *arguments,
-                  struct error *error)
-{
-    for (size_t index = 0; index < invocation->notices.count; index++)
-        job_notice(job, invocation->notices.items[index]);
-    struct strvec words = {0};
-    strvec_extend(&words, arguments);
-    char *command = words_join(&words);
-    const bool started = job_start(job, invocation, command, error);
-    free(command);
-    strvec_clear(&words);
-    return started;
-}
-
 static void say_where_results_are(const struct job *job)
 {
     bool has_tool = false;
@@ -104,6 +95,55 @@ static void say_where_results_are(const struct job *job)
         has_tool = has_tool || job->settings->additions.items[index].tool;
     if (has_tool && !job->settings->quiet && !job->imposed_status)
         job_say(job, "the tools' output is in %s", job->dir->path);
+}
+
+static void see_through(struct supervisor *supervisor)
+{
+    struct job *job = supervisor->job;
+    if (job->settings->gdb_ranks)
+        run_console(supervisor, job->settings->gdb_ranks);
+    while (!job->ended) {
+        hwloc_bitmap_t ranks = aftermath_take_console_ranks(supervisor->aftermath);
+        if (!ranks) {
+            loop_turn();
+            continue;
+        }
+        keyboard_destroy(job->keyboard);
+        job->keyboard = NULL;
+        run_console(supervisor, ranks);
+        event_base_loop(loop_base(), EVLOOP_NONBLOCK);
+        aftermath_release(supervisor->aftermath);
+        hwloc_bitmap_free(ranks);
+    }
+    job_wait(job);
+    for (size_t index = 0; index < COUNT_OF(supervisor->echoes); index++) {
+        echo_destroy(supervisor->echoes[index]);
+        supervisor->echoes[index] = NULL;
+    }
+    inquest_finish(supervisor->inquest);
+    aftermath_finish(supervisor->aftermath);
+    say_where_results_are(job);
+}
+
+static bool start(struct supervisor *supervisor, struct invocation *invocation, const char *command,
+                  struct error *error)
+{
+    struct job *job = supervisor->job;
+    const struct settings *settings = job->settings;
+    char *cache = job_private_file(job, PRIVATE_MACHINE);
+    const bool complete = invocation_complete(invocation, settings, cache, error);
+    free(cache);
+    if (!complete)
+        return false;
+    supervisor->aftermath = aftermath_create(job, command);
+    supervisor->inquest = inquest_create(job, supervisor->aftermath, error);
+    if (!supervisor->inquest)
+        return false;
+    for (size_t index = 0; index < invocation->notices.count; index++)
+        job_notice(job, invocation->notices.items[index]);
+    if ((settings->gdb_ranks || settings->on_failure == ON_FAILURE_DEBUG) && !settings->gdb_script)
+        share_terminal(supervisor);
+    return job_start(job, invocation, command, error);
 }
 
 int supervise_job(struct invocation *invocation, char *const *arguments,
@@ -117,21 +157,19 @@ int supervise_job(struct invocation *invocation, char *const *arguments,
     job->intercept_context = &supervisor;
     hub_subscribe(job->hub, "hello", on_hello, job);
     struct relay *relay = relay_create(job->hub);
-    if (settings->gdb_ranks && !settings->gdb_script)
-        share_terminal(&supervisor);
+    struct strvec words = {0};
+    strvec_extend(&words, arguments);
+    char *command = words_join(&words);
+    if (start(&supervisor, invocation, command, error))
+        see_through(&supervisor);
 
-    char *cache = job_private_file(job, PRIVATE_MACHINE);
-    if (invocation_complete(invocation, settings, cache, error) &&
-        start(job, invocation, arguments, error)) {
-        if (settings->gdb_ranks)
-            run_console(&supervisor, settings->gdb_ranks);
-        job_wait(job);
-        say_where_results_are(job);
-    }
-    free(cache);
     const int wait_status = job_wait_status(job);
+    free(command);
+    strvec_clear(&words);
     echo_destroy(supervisor.echoes[0]);
     echo_destroy(supervisor.echoes[1]);
+    inquest_destroy(supervisor.inquest);
+    aftermath_destroy(supervisor.aftermath);
     relay_destroy(relay);
     job_destroy(job);
     return wait_status;

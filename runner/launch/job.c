@@ -186,7 +186,11 @@ void job_wait(struct job *job)
     hub_flush(job->hub, LAST_WORDS_SECONDS);
     bool late = false;
     struct watch *timer = watch_timer(loop_raise_flag, &late);
-    watch_start(timer, LAST_WORDS_SECONDS);
+    /* The exit hooks of ranks that mpirun ended outlast it. */
+    const struct settings *settings = job->settings;
+    const double for_hooks =
+        additions_have_hook(&settings->additions, -1, "exit") ? settings_hook_time(settings) : 0;
+    watch_start(timer, LAST_WORDS_SECONDS + for_hooks);
     while (!late && hub_connected(job->hub) > 0)
         loop_turn();
     watch_destroy(timer);

@@ -5,6 +5,13 @@
 #include "options/additions.h"
 #include "placement/plan.h"
 
+enum on_failure {
+    ON_FAILURE_REPORT,
+    ON_FAILURE_DEBUG,
+    ON_FAILURE_HOLD,
+    ON_FAILURE_NONE,
+};
+
 struct settings {
     struct placement_options placement;
     char *topology; /* absolute, as are the other paths that agents read */
@@ -16,6 +23,10 @@ struct settings {
     struct additions additions;
     double hook_seconds; /* 0 for the default */
 
+    enum on_failure on_failure;
+    double hold_seconds;
+    double hang_seconds; /* 0 for no limit */
+
     char *mpirun;
     char *job_dir;
     bool dry_run;
@@ -24,6 +35,12 @@ struct settings {
     struct strvec given; /* every option so far, as --name or --name=value */
 };
 
+enum {
+    DEFAULT_HOOK_SECONDS = 60
+};
+
+/* The most that one rank's hooks can take, all together. */
+double settings_hook_time(const struct settings *settings);
 void settings_clear(struct settings *settings);
 
 #endif

@@ -102,6 +102,27 @@ static bool set_hook_timeout(struct settings *settings, const char *value, struc
     return duration_parse(value, &settings->hook_seconds, error);
 }
 
+static bool set_on_failure(struct settings *settings, const char *value, struct error *error)
+{
+    static const char *const NAMES[] = {[ON_FAILURE_REPORT] = "report",
+                                        [ON_FAILURE_DEBUG] = "debug",
+                                        [ON_FAILURE_HOLD] = "hold",
+                                        [ON_FAILURE_NONE] = "none"};
+    const char *hold_time = text_after(value, "hold=");
+    for (size_t index = 0; index < COUNT_OF(NAMES); index++) {
+        if (text_equals(hold_time ? "hold" : value, NAMES[index])) {
+            settings->on_failure = (enum on_failure)index;
+            return duration_parse(hold_time ? hold_time : "30m", &settings->hold_seconds, error);
+        }
+    }
+    return error_usage(error, "'%s' is none of report, debug, hold, hold=TIME and none", value);
+}
+
+static bool set_hang_timeout(struct settings *settings, const char *value, struct error *error)
+{
+    return duration_parse(value, &settings->hang_seconds, error);
+}
+
 const struct option_row option_table[] = {
     {"gpu-map", "packed|spread|none|LIST", OPTION_PLACES, set_gpu_map,
      "which GPU each of a node's ranks gets"},
@@ -130,12 +151,26 @@ const struct option_row option_table[] = {
      "run a shell command at start, exit, failure or hang"},
     {"hook-timeout", "TIME", OPTION_FOR_AGENT, set_hook_timeout,
      "the time limit of each hook (60s)"},
+    {"on-failure", "report|debug|hold[=TIME]|none", OPTION_FOR_AGENT, set_on_failure,
+     "explain it; also open the console; also keep the job; nothing"},
+    {"hang-timeout", "TIME", 0, set_hang_timeout,
+     "report and end a job that waits this long without progress"},
     {"mpirun", "PATH", 0, set_mpirun, "the mpirun to use, instead of the first on PATH"},
     {"job-dir", "DIR", OPTION_IS_PATH, set_job_dir, "where reports and other results go"},
     {"dry-run", NULL, 0, set_dry_run, "print the mpirun command, launch nothing"},
     {"quiet", NULL, OPTION_FOR_AGENT, set_quiet, "no notices from rankrun"},
     {0},
 };
+
+double settings_hook_time(const struct settings *settings)
+{
+    double seconds = 0;
+    for (size_t index = 0; index < settings->additions.count; index++) {
+        if (settings->additions.items[index].kind == ADDITION_HOOK)
+            seconds += settings->hook_seconds ? settings->hook_seconds : DEFAULT_HOOK_SECONDS;
+    }
+    return seconds;
+}
 
 void settings_clear(struct settings *settings)
 {

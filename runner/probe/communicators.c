@@ -159,6 +159,8 @@ void communicators_start(const void *caller)
     mpi.null = (word)symbol_data("ompi_mpi_comm_null", caller);
     mpi.size(world, &record->world_size);
     record->completion_offset = find_completion_offset(symbol_data("ompi_request_null", caller));
+    int (*query_cuda)(void) = (int (*)(void))symbol_next("MPIX_Query_cuda_support", caller);
+    record->cuda_aware = query_cuda && query_cuda();
     communicator_add(world);
     communicator_rename(communicator_search(world), "MPI_COMM_WORLD");
 }

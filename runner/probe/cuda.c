@@ -18,7 +18,11 @@ typedef int driver_function(PARAMETERS);
 
 enum role {
     ROLE_NONE,
-    ROLE_WAITS, /* a launch does too, while the queue is full */
+    ROLE_WAITS,
+    ROLE_MAY_WAIT,
+    ROLE_LAUNCHES, /* and waits while the queue is full */
+    ROLE_LAUNCHES_MANY,
+    ROLE_STARTS,
     ROLE_QUERIES,
     ROLE_LOOKS_UP,
 };
@@ -32,18 +36,27 @@ static const struct {
     enum role role;
 } WATCHED[] = {
     {"cuGetProcAddress", ROLE_LOOKS_UP},
+    {"cuInit", ROLE_STARTS},
     {"cuCtxSynchronize", ROLE_WAITS},
     {"cuStreamSynchronize", ROLE_WAITS},
-    {"cuEventSynchronize", ROLE_WAITS},
-    {"cuMemcpy", ROLE_WAITS},
+    {"cuEventSynchronize", ROLE_MAY_WAIT},
+    {"cuMemcpy", ROLE_MAY_WAIT},
+    {"cuMemcpyAsync", ROLE_MAY_WAIT},
     {"cuMemcpyDtoH", ROLE_WAITS},
-    {"cuMemcpyHtoD", ROLE_WAITS},
-    {"cuMemcpyDtoHAsync", ROLE_WAITS},
-    {"cuMemcpy2DUnaligned", ROLE_WAITS},
-    {"cuMemFree", ROLE_WAITS},
-    {"cuLaunchKernel", ROLE_WAITS},
-    {"cuLaunchKernelEx", ROLE_WAITS},
-    {"cuGraphLaunch", ROLE_WAITS},
+    {"cuMemcpyDtoHAsync", ROLE_MAY_WAIT},
+    {"cuMemcpyHtoD", ROLE_MAY_WAIT},
+    {"cuMemcpyHtoDAsync", ROLE_MAY_WAIT},
+    {"cuMemcpy2D", ROLE_MAY_WAIT},
+    {"cuMemcpy2DUnaligned", ROLE_MAY_WAIT},
+    {"cuMemcpy2DAsync", ROLE_MAY_WAIT},
+    {"cuMemcpy3D", ROLE_MAY_WAIT},
+    {"cuMemcpy3DAsync", ROLE_MAY_WAIT},
+    {"cuMemFree", ROLE_MAY_WAIT},
+    {"cuMemFreeHost", ROLE_MAY_WAIT},
+    {"cuLaunchKernel", ROLE_LAUNCHES},
+    {"cuLaunchKernelEx", ROLE_LAUNCHES},
+    {"cuLaunchCooperativeKernel", ROLE_LAUNCHES},
+    {"cuGraphLaunch", ROLE_LAUNCHES_MANY},
     {"cuStreamQuery", ROLE_QUERIES},
     {"cuEventQuery", ROLE_QUERIES},
 };
@@ -72,17 +85,36 @@ bool cuda_is_watched(const char *name)
 }
 
 /* After these, every later call fails too: an exception or an assert in a kernel. */
-static bool is_fault(int status)
+bool cuda_is_fault(int status)
 {
     return status == 700 || status == 710 || (status >= 714 && status <= 719);
 }
 
-static void note_status(int status)
+static int settle_status(int status, const void *caller)
 {
-    if (UNLIKELY(is_fault(status)) && record->gpu_error != status) {
+    if (UNLIKELY(atomic_load(&record->dumps_begun) != atomic_load(&gpu_dumps_seen))) {
+        const int lost = cuda_is_fault(status) ? 0 : gpu_dump_lost_error();
+        atomic_store(&gpu_dumps_seen, atomic_load(&record->dumps_begun));
+        status = lost ? lost : status;
+    }
+    if (UNLIKELY(cuda_is_fault(status)) && record->gpu_error != status) {
         record->gpu_error = status;
-        if (record->hold_failures)
-            probe_post(EVENT_GPU_FAULT, status, 0, 0, NULL);
+        probe_post((struct posting){
+            .kind = EVENT_GPU_FAULT, .code = status, .instruction = (word)caller - 1});
+    }
+    return status;
+}
+
+/* A watchdog may ask again and again about work that ended long ago, which is no progress. */
+static void note_query(struct record_thread *thread, word subject, int status)
+{
+    if (status == CUDA_NOT_READY) {
+        thread->polls++;
+        thread->gpu_polling = true;
+        thread->gpu_polled = subject;
+    } else if (thread->gpu_polling && subject == thread->gpu_polled) {
+        thread->progress++;
+        thread->gpu_polling = false;
     }
 }
 
@@ -95,38 +127,46 @@ static int look_up(driver_function *real, PARAMETERS)
     return status;
 }
 
-ALWAYS_INLINE int call_through(int index, PARAMETERS)
+static int call_through(PARAMETERS, int index, const void *caller)
 {
     driver_function *real = (driver_function *)atomic_load(&stock[index].real);
     const enum role role = atomic_load(&stock[index].role);
     if (role == ROLE_LOOKS_UP)
         return look_up(real, ARGUMENTS);
+    if (role == ROLE_STARTS) {
+        const int status = real(ARGUMENTS);
+        if (status == 0)
+            gpu_dump_enable();
+        return status;
+    }
     struct record_thread *thread = probe_thread();
     thread->gpu_call = thread->last_gpu_call = index + 1;
-    const int status = real(ARGUMENTS);
-    note_status(status);
+    const int status = settle_status(real(ARGUMENTS), caller);
     thread->gpu_call = 0;
-    /* A watchdog may ask again and again about work that ended long ago, which is no progress. */
-    const bool not_ready = role == ROLE_QUERIES && status == CUDA_NOT_READY;
-    thread->progress += role == ROLE_WAITS;
-    thread->polls += not_ready;
-    if (thread->gpu_polling && !not_ready && a0 == thread->gpu_polled)
-        thread->progress++;
-    if (not_ready)
-        thread->gpu_polled = a0;
-    thread->gpu_polling =
-        not_ready || (thread->gpu_polling && role == ROLE_QUERIES && a0 != thread->gpu_polled);
+    if (role == ROLE_QUERIES) {
+        note_query(thread, a0, status);
+        return status;
+    }
+    thread->progress++;
+    thread->gpu_polling = false;
+    if (role == ROLE_WAITS) {
+        thread->launches = 0;
+    } else if (role != ROLE_MAY_WAIT) {
+        thread->launches += role == ROLE_LAUNCHES ? 1 : 2;
+        thread->launcher = (word)caller;
+    }
     return status;
 }
 
 /* clang-format off */
 #define EIGHT(X, high) X(high, 0) X(high, 1) X(high, 2) X(high, 3) X(high, 4) X(high, 5) X(high, 6) X(high, 7)
-#define STOCK(X) EIGHT(X, 0) EIGHT(X, 1) EIGHT(X, 2) EIGHT(X, 3) EIGHT(X, 4) EIGHT(X, 5) EIGHT(X, 6) EIGHT(X, 7)
+#define STOCK(X) EIGHT(X, 0) EIGHT(X, 1) EIGHT(X, 2) EIGHT(X, 3) EIGHT(X, 4) EIGHT(X, 5) EIGHT(X, 6) EIGHT(X, 7) \
+    EIGHT(X, 8) EIGHT(X, 9) EIGHT(X, 10) EIGHT(X, 11) EIGHT(X, 12) EIGHT(X, 13) EIGHT(X, 14) EIGHT(X, 15)
 /* clang-format on */
-#define DEFINE_WRAPPER(high, low)                           \
-    static int driver_call_##high##low(PARAMETERS)          \
-    {                                                       \
-        return call_through(8 * (high) + (low), ARGUMENTS); \
+#define DEFINE_WRAPPER(high, low)                                     \
+    static int driver_call_##high##low(PARAMETERS)                    \
+    {                                                                 \
+        return call_through(ARGUMENTS, 8 * (high) + (low), CALLER()); \
     }
 #define LIST_WRAPPER(high, low) driver_call_##high##low,
 

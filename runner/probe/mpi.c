@@ -64,16 +64,17 @@ static void before_init(void)
     atomic_store(&record->owner, getpid());
     record->phase = PHASE_STARTING;
     if (atomic_load(&record->announce_starts))
-        probe_post(EVENT_INIT, 0, true, 0, NULL);
+        probe_post((struct posting){.kind = EVENT_INIT});
     probe_leave_environment();
     signals_shown = true;
 }
 
-static void before_abort(int code)
+static void before_abort(int code, const void *caller)
 {
     aborting = true;
     if (record->hold_failures)
-        probe_post(EVENT_ABORT, code, 0, 0, NULL);
+        probe_post(
+            (struct posting){.kind = EVENT_ABORT, .code = code, .instruction = (word)caller - 1});
 }
 
 ALWAYS_INLINE bool takes_requests(enum call_kind kind)
@@ -107,10 +108,9 @@ ALWAYS_INLINE void note_arguments(struct row row, struct record_thread *thread,
         record->uncounted = true;
     if ((row.kind == KIND_COLLECTIVE || row.kind == KIND_POST_COLLECTIVE) &&
         operation.communicator != NONE) {
-        struct record_operation *last =
-            &record->communicators[operation.communicator].last_collective;
-        operation.sequence = last->sequence + 1;
-        *last = operation;
+        struct record_communicator *communicator = &record->communicators[operation.communicator];
+        operation.sequence = ++communicator->collectives;
+        communicator->recent[operation.sequence % RECORD_RECENT] = operation;
     }
     thread->operation = operation;
 }
@@ -121,7 +121,7 @@ ALWAYS_INLINE struct record_thread *enter(struct row row, const word *arguments,
 {
     struct record_thread *thread = probe_thread();
     if (row.kind == KIND_ABORT && !aborting)
-        before_abort((int)arguments[1]);
+        before_abort((int)arguments[1], caller);
     if (UNLIKELY((word)frame < thread->frame))
         return NULL;
     if (row.kind == KIND_INIT)
@@ -243,7 +243,9 @@ int PMIx_Abort(LIST_4(word))
     if (!aborting && record->hold_failures) {
         char room[RECORD_TEXT];
         aborting = true;
-        probe_post(EVENT_MPI_ERROR, (int)a0, 0, 0, communicators_error_text((int)a0, room));
+        probe_post((struct posting){.kind = EVENT_MPI_ERROR,
+                                    .code = (int)a0,
+                                    .text = communicators_error_text((int)a0, room)});
     }
     return ((int (*)(LIST_4(word)))next)(LIST_4());
 }

@@ -58,8 +58,10 @@ static void sleep_while(atomic_int *value, int unchanged)
     syscall(SYS_futex, value, FUTEX_WAIT, unchanged, &(struct timespec){.tv_sec = 1}, NULL, 0);
 }
 
-void probe_post(enum event_kind kind, int code, int detail, uint64_t address, const char *text)
+void probe_post(struct posting posting)
 {
+    const enum event_kind kind = posting.kind;
+    const char *text = posting.text;
     struct record_event *event = &record->event;
     const int agent = record->agent;
     const int tid = own_tid();
@@ -73,9 +75,10 @@ void probe_post(enum event_kind kind, int code, int detail, uint64_t address, co
         }
     }
     event->pid = getpid();
-    event->code = code;
-    event->detail = detail;
-    event->address = address;
+    event->code = posting.code;
+    event->detail = posting.detail;
+    event->address = posting.address;
+    event->instruction = posting.instruction;
     size_t length = 0;
     for (; text && text[length] && length < sizeof event->text - 1; length++)
         event->text[length] = text[length];
@@ -131,7 +134,7 @@ static void at_exit(int status, void *unused)
     if (unfinished || ((status & 0xff) != 0 && matters)) {
         /* exit() would do this next, and the agent wants the program's last words. */
         fflush_unlocked(stderr);
-        probe_post(EVENT_EXIT, status & 0xff, true, 0, NULL);
+        probe_post((struct posting){.kind = EVENT_EXIT, .code = status & 0xff});
     }
 }
 
@@ -172,7 +175,7 @@ __attribute__((constructor)) static void probe_start(void)
             on_exit(at_exit, NULL);
         }
         if (atomic_load(&record->announce_starts))
-            probe_post(EVENT_START, 0, uses_mpi_or_cuda(), 0, NULL);
+            probe_post((struct posting){.kind = EVENT_START, .detail = uses_mpi_or_cuda()});
     }
     errno = saved_errno;
 }

@@ -27,6 +27,16 @@ ALWAYS_INLINE void *pointer_in(word argument)
     return (void *)argument; /* NOLINT(performance-no-int-to-ptr): it was one */
 }
 
+/* As in struct record_event. */
+struct posting {
+    enum event_kind kind;
+    int code;
+    int detail;
+    word address;
+    word instruction;
+    const char *text;
+};
+
 #pragma GCC visibility push(hidden)
 
 /* Never NULL: without an agent, it is memory that nobody reads. */
@@ -36,7 +46,7 @@ extern PER_THREAD struct record_thread *own_thread;
 /* probe.c */
 struct record_thread *probe_claim_thread(void);
 /* Tells the agent, and waits until it lets go or is gone. Safe in a signal handler. */
-void probe_post(enum event_kind kind, int code, int detail, uint64_t address, const char *text);
+void probe_post(struct posting posting);
 void probe_leave_environment(void);
 
 /* symbols.c */
@@ -59,7 +69,14 @@ void threads_add_signal_stack(void);
 
 /* cuda.c */
 bool cuda_is_watched(const char *name);
+bool cuda_is_fault(int status);
 any_function *cuda_wrap(const char *name, any_function *function);
+
+/* gpu_dump.c */
+void gpu_dump_enable(void);
+/* The error that a dump has swallowed, or 0. */
+int gpu_dump_lost_error(void);
+extern atomic_int gpu_dumps_seen; /* how many of the rank's dumps this process has accounted for */
 
 /* communicators.c */
 void communicators_start(const void *caller);

@@ -27,6 +27,7 @@ enum {
     RECORD_MEMBERS = 1 << 18,
     RECORD_REQUESTS = 4096,
     RECORD_PEERS = 1 << 17,
+    RECORD_RECENT = 4,
     RECORD_TEXT = 256,
     RECORD_NAME_SIZE = 64,
 };
@@ -63,9 +64,10 @@ struct record_event {
     atomic_int poster; /* a thread id, as a lock */
     atomic_int kind;
     int32_t pid;
-    int32_t code;   /* the signal, the exit status, or MPI's or CUDA's error code */
-    int32_t detail; /* si_code; for a start or an exit, whether the program uses MPI or CUDA */
-    uint64_t address;
+    int32_t code;         /* the signal, the exit status, or MPI's or CUDA's error code */
+    int32_t detail;       /* si_code; for a start, whether the program uses MPI or CUDA */
+    uint64_t address;     /* of a fault; for a signal that was sent, the sender */
+    uint64_t instruction; /* where it happened, for when no stack can be taken */
     char text[RECORD_TEXT];
 };
 
@@ -94,6 +96,8 @@ struct record_thread {
     int32_t request_count;
     int32_t gpu_call; /* 1 + an index of gpu_calls while it is in one, else 0 */
     int32_t last_gpu_call;
+    uint32_t launches;   /* since it last waited for the GPU */
+    uint64_t launcher;   /* where the last came from */
     uint64_t gpu_polled; /* the stream or event that was last not ready */
 };
 
@@ -114,7 +118,8 @@ struct record_communicator {
     uint64_t handle; /* 0 if the entry is free */
     int32_t group;   /* NONE for all ranks in their order */
     uint32_t number; /* among those with the same members, so the same on each of them */
-    struct record_operation last_collective;
+    uint32_t collectives;
+    struct record_operation recent[RECORD_RECENT]; /* by sequence, modulo their number */
     char name[RECORD_NAME_SIZE];
 };
 
@@ -125,7 +130,7 @@ struct record_peer {
 };
 
 enum {
-    RECORD_GPU_CALLS = 64
+    RECORD_GPU_CALLS = 128
 };
 
 struct record {
@@ -133,12 +138,14 @@ struct record {
     int32_t agent;
     atomic_bool announce_starts;
     bool hold_failures;
-    bool watch_gpu;
+    char dump_path[RECORD_NAME_SIZE]; /* for a GPU dump; empty for none */
+    atomic_int dumps_begun;
 
     atomic_int owner; /* the process that called MPI_Init */
     int32_t phase;
     bool foreign_mpi; /* not Open MPI, so its handles mean nothing here */
-    bool uncounted;   /* some receives cannot be set against a peer's sends */
+    bool cuda_aware;
+    bool uncounted; /* some receives cannot be set against a peer's sends */
     int32_t world_size;
     uint32_t
         completion_offset; /* of the word in a request that is 1 when it is done; 0 if unknown */

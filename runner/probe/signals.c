@@ -6,6 +6,7 @@
  */
 #include "probe/probe.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -13,7 +14,21 @@
 typedef int action_function(int, const struct sigaction *, struct sigaction *);
 typedef sighandler_t signal_function(int, sighandler_t);
 
-static const int FATAL[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGSYS};
+#if defined(__x86_64__)
+#define INSTRUCTION(machine) (word)(machine).gregs[REG_RIP]
+#define STACK_POINTER(machine) (word)(machine).gregs[REG_RSP]
+#else
+#define INSTRUCTION(machine) (word)(machine).pc
+#define STACK_POINTER(machine) (word)(machine).sp
+#endif
+
+enum {
+    /* A call or a leaf function writes this far below the stack pointer. */
+    RED_ZONE = 256
+};
+
+/* At a wall-time limit, Slurm sends SIGTERM to the ranks at the same moment as to rankrun. */
+static const int FATAL[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGSYS, SIGTERM};
 
 static bool started;
 PER_THREAD bool signals_shown;
@@ -24,12 +39,26 @@ static action_function *real_action(void)
     return (action_function *)probe_next(&next, "sigaction", NULL);
 }
 
+/* The kernel reads the mask before it refuses the invalid request. */
+static bool is_readable(word address)
+{
+    return syscall(SYS_rt_sigprocmask, -1, address, NULL, sizeof(uint64_t)) == 0 || errno != EFAULT;
+}
+
 static void on_fatal(int number, siginfo_t *info, void *context)
 {
-    (void)context;
-    const bool is_fault = info && info->si_code > 0;
-    probe_post(EVENT_SIGNAL, number, info ? info->si_code : 0,
-               is_fault ? (uintptr_t)info->si_addr : 0, NULL);
+    struct posting posting = {.kind = EVENT_SIGNAL, .code = number};
+    /* A library that chains to this handler may pass on neither. */
+    if (info && context) {
+        const ucontext_t *interrupted = context;
+        const word stack = STACK_POINTER(interrupted->uc_mcontext);
+        posting.detail = info->si_code;
+        posting.address = info->si_code > 0 ? (word)info->si_addr : (word)info->si_pid;
+        posting.instruction = INSTRUCTION(interrupted->uc_mcontext);
+        if (number == SIGSEGV && !(is_readable(stack) && is_readable(stack - RED_ZONE)))
+            posting.text = "stack overflow";
+    }
+    probe_post(posting);
     real_action()(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
     /* It stays blocked until the return, so a core file shows the program at its fault. */
     syscall(SYS_tgkill, getpid(), syscall(SYS_gettid), number);

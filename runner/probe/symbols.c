@@ -82,8 +82,8 @@ static void *lookup_in_driver(void *handle, const char *name)
 lookup_function *symbol_choose_lookup(const void *handle, const char *name)
 {
     const bool in_library = handle != RTLD_DEFAULT && handle != RTLD_NEXT;
-    return in_library && record->watch_gpu && cuda_is_watched(name) ? lookup_in_driver
-                                                                    : real_lookup();
+    return in_library && record->hold_failures && cuda_is_watched(name) ? lookup_in_driver
+                                                                        : real_lookup();
 }
 
 /* Python loads its extensions, and with them libmpi, where no global search finds them. */

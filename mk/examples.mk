@@ -1,0 +1,33 @@
+# The programs with planted faults, in $(BUILD)/examples. The tests run every one of them.
+
+MPICXX ?= mpicxx
+MPIFC ?= mpifort
+EXAMPLE_FLAGS := -g -O0
+
+in_examples = $(patsubst examples/faults/%.$(1),$(BUILD)/examples/%,$(wildcard examples/faults/*.$(1)))
+HAVE_NCCL = $(shell echo '$(HASH)include <nccl.h>' | $(NVCC) -x cu -E - >/dev/null 2>&1 && echo yes)
+HASH := \#
+
+.PHONY: examples gpu-examples
+examples: $(foreach language,c cpp f90,$(call in_examples,$(language)))
+gpu-examples: $(if $(NVCC),$(filter-out %/nccl_hang,$(call in_examples,cu)))
+	@$(if $(and $(NVCC),$(HAVE_NCCL)),$(MAKE) --no-print-directory $(BUILD)/examples/nccl_hang,:)
+test-programs: examples
+gpu-programs: gpu-examples
+
+$(BUILD)/examples/%: examples/faults/%.c
+	@mkdir -p $(@D)
+	$(MPICC) -std=c11 -D_GNU_SOURCE $(WARNINGS) $(EXAMPLE_FLAGS) -pthread -o $@ $<
+
+$(BUILD)/examples/%: examples/faults/%.cpp
+	@mkdir -p $(@D)
+	$(MPICXX) -DOMPI_SKIP_MPICXX $(EXAMPLE_FLAGS) -Wl,--as-needed -o $@ $<
+
+$(BUILD)/examples/%: examples/faults/%.f90
+	@mkdir -p $(@D)
+	$(MPIFC) $(EXAMPLE_FLAGS) -Wl,--as-needed -o $@ $<
+
+$(BUILD)/examples/%: examples/faults/%.cu $(KERNEL_SETTINGS)
+	@mkdir -p $(@D)
+	$(NVCC) $(CUDA_FLAGS) -g -DOMPI_SKIP_MPICXX $(KERNEL_MPI_INCLUDES) $< -o $@ \
+	    $(addprefix -L,$(shell $(MPICC) --showme:libdirs)) -lmpi $(if $(filter nccl%,$*),-lnccl)

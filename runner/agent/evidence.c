@@ -1,0 +1,160 @@
+#include "agent/evidence.h"
+
+#include "agent/oom.h"
+#include "base/child.h"
+#include "base/text.h"
+#include "diagnose/kernel_text.h"
+#include "diagnose/python.h"
+#include "diagnose/snapshot.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+
+/* The failing rank's lines are worth waiting for, even from a large program on a slow disk. */
+static const double FAILURE_SECONDS = 20;
+
+static json_t *failure_create(const char *kind, int code, int status)
+{
+    json_t *failure = message_put_text(mem_check(json_object()), "kind", kind);
+    return message_put_int(message_put_int(failure, "code", code), "status", status);
+}
+
+static json_t *failure_by_signal(int number)
+{
+    static const int OWN_DOING[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGSYS, SIGTRAP};
+    bool crashed = false;
+    for (size_t index = 0; index < COUNT_OF(OWN_DOING); index++)
+        crashed = crashed || OWN_DOING[index] == number;
+    return failure_create(crashed ? "crash" : "killed", number, STATUS_SIGNAL_BASE + number);
+}
+
+/* mpirun exits 1 where a rank leaves with status 0 but unfinished, and so does rankrun. */
+static json_t *failure_by_code(const char *kind, int code)
+{
+    return failure_create(kind, code, (code & 0xff) ? code & 0xff : STATUS_FAILURE);
+}
+
+static json_t *describe_event(const struct witnessed *event)
+{
+    json_t *failure = event->kind == EVENT_SIGNAL      ? failure_by_signal(event->code)
+                      : event->kind == EVENT_ABORT     ? failure_by_code("abort", event->code)
+                      : event->kind == EVENT_MPI_ERROR ? failure_by_code("mpi-error", event->code)
+                                                       : failure_by_code("exit", event->code);
+    if (*event->text)
+        message_put_text(failure, "text", event->text);
+    if (event->kind != EVENT_SIGNAL)
+        return failure;
+    message_put_int(failure, "cause", event->detail);
+    if (event->detail > 0 && event->detail != SI_KERNEL)
+        message_put(failure, "address", json_sprintf("0x%" PRIx64, event->address));
+    else if (event->detail <= 0 && event->address && (pid_t)event->address != event->pid)
+        message_put_int(failure, "sender", (pid_t)event->address);
+    return failure;
+}
+
+void evidence_note_event(struct evidence *evidence, const struct witnessed *event)
+{
+    const struct examination examination = {event, 0, FAILURE_SECONDS};
+    json_t *snapshot = examine_rank(evidence->agent, &examination);
+    json_t **slot = event->kind == EVENT_GPU_FAULT ? &evidence->gpu_fault : &evidence->last_event;
+    json_decref(*slot);
+    *slot = message_put(snapshot, "failure", describe_event(event));
+}
+
+bool evidence_of_gpu_fault(const struct evidence *evidence)
+{
+    return evidence->gpu_fault || gpu_dump_exists(evidence->dump);
+}
+
+/* However a rank ends after a fault on its GPU, the fault is the cause. */
+static void add_gpu_fault(struct evidence *evidence)
+{
+    json_t *failure = json_object_get(evidence->failed, "failure");
+    json_t *kernel = mem_check(json_object());
+    const int code = message_int(json_object_get(evidence->gpu_fault, "failure"), "code", 0);
+    message_put_text(kernel, "exception", kernel_error_text(code));
+    gpu_dump_read(evidence->dump, evidence->agent, kernel);
+    kernel_read_assertion(kernel, snapshot_stderr_with(evidence->failed, "] Assertion "));
+    message_put(evidence->failed, "kernel", kernel);
+    message_put_text(failure, "then", message_text(failure, "kind", NULL));
+    message_put_text(failure, "kind", "gpu-fault");
+    if (evidence->gpu_fault) {
+        json_object_set(evidence->failed, "stack", json_object_get(evidence->gpu_fault, "stack"));
+        json_object_set(evidence->failed, "call", json_null());
+    }
+}
+
+/* By the time that Python exits on an exception its frames are gone, but it has printed them. */
+static void add_traceback(json_t *snapshot)
+{
+    json_t *frames =
+        snapshot_host_place(snapshot) || !snapshot_stderr_with(snapshot, "Traceback (most recent")
+            ? NULL
+            : python_read_traceback(json_object_get(snapshot, "stderr"));
+    if (json_array_size(frames) > 0) {
+        json_object_set(snapshot, "stack", frames);
+        json_object_del(snapshot, "needs_py_spy");
+    }
+    json_decref(frames);
+}
+
+static void settle(struct evidence *evidence, json_t *snapshot)
+{
+    json_decref(evidence->failed);
+    evidence->failed = message_put(snapshot, "stderr", tail_lines(evidence->tail));
+    add_traceback(snapshot);
+    if (evidence_of_gpu_fault(evidence))
+        add_gpu_fault(evidence);
+}
+
+void evidence_settle_on_event(struct evidence *evidence)
+{
+    settle(evidence, json_incref(evidence->last_event));
+}
+
+void evidence_settle_on_exit(struct evidence *evidence)
+{
+    const struct agent *agent = evidence->agent;
+    const int status = child_status(agent->wait_status);
+    /* A wrapper hands on its program's status; any other is the wrapper's own. */
+    if (message_int(json_object_get(evidence->last_event, "failure"), "status", -1) == status) {
+        evidence_settle_on_event(evidence);
+        message_put_int(evidence->failed, "status", status);
+        return;
+    }
+    json_t *snapshot = examine_rank(agent, &(struct examination){NULL, 0, FAILURE_SECONDS});
+    const bool signalled =
+        WIFSIGNALED(agent->wait_status) || status == STATUS_SIGNAL_BASE + SIGKILL;
+    json_t *failure = signalled ? failure_by_signal(status - STATUS_SIGNAL_BASE)
+                                : failure_by_code("exit", status);
+    if (status == STATUS_SIGNAL_BASE + SIGKILL && evidence->oom_kills >= 0)
+        message_put_flag(failure, "oom", oom_kill_count() > evidence->oom_kills);
+    settle(evidence, message_put_int(message_put(snapshot, "failure", failure), "status", status));
+}
+
+json_t *evidence_snapshot(struct evidence *evidence, double watch_seconds, double limit_seconds)
+{
+    const struct agent *agent = evidence->agent;
+    json_t *snapshot =
+        evidence->failed
+            ? json_deep_copy(evidence->failed)
+            : examine_rank(agent, &(struct examination){NULL, watch_seconds, limit_seconds});
+    /* The whole job was told to end, so this rank is no culprit for obeying. */
+    if (agent->told_to_end && message_int(json_object_get(snapshot, "failure"), "status", 0) ==
+                                  STATUS_SIGNAL_BASE + SIGTERM)
+        json_object_del(snapshot, "failure");
+    if (agent->ended)
+        message_put_int(snapshot, "status", child_status(agent->wait_status));
+    message_put(snapshot, "stderr", tail_lines(evidence->tail));
+    if (text_equals(snapshot_call(snapshot), "MPI_Finalize"))
+        add_traceback(snapshot);
+    message_put_flag(snapshot, "sees_one_gpu",
+                     agent->settings.placement.gpu_visible == GPU_VISIBLE_OWN &&
+                         getenv("RANKRUN_GPU"));
+    message_put_int(snapshot, "rank", agent->rank);
+    json_object_set(snapshot, "host", json_object_get(agent->hello, "host"));
+    json_object_set(snapshot, "gpu", json_object_get(agent->hello, "gpu"));
+    return snapshot;
+}

@@ -1,0 +1,29 @@
+/* Gathers what the agent knows of its rank into snapshots, a failure's included. */
+#ifndef RANKRUN_AGENT_EVIDENCE_H
+#define RANKRUN_AGENT_EVIDENCE_H
+
+#include "agent/examine.h"
+#include "agent/gpu_evidence.h"
+#include "agent/tail.h"
+
+struct evidence {
+    struct agent *agent;
+    struct tail *tail;     /* may be NULL */
+    struct gpu_dump *dump; /* may be NULL */
+    long oom_kills;        /* before the rank started */
+
+    json_t *last_event; /* a snapshot with a "failure", which may yet turn out to be the rank's */
+    json_t *gpu_fault;  /* one from the call that first reported a fault */
+    json_t *failed;     /* the rank's own, once it has failed */
+};
+
+/* Examines the thread that the probe holds. All of these turn the event loop. */
+void evidence_note_event(struct evidence *evidence, const struct witnessed *event);
+/* The rank has failed: by the last event, or by ending as it did. */
+void evidence_settle_on_event(struct evidence *evidence);
+void evidence_settle_on_exit(struct evidence *evidence);
+bool evidence_of_gpu_fault(const struct evidence *evidence);
+
+json_t *evidence_snapshot(struct evidence *evidence, double watch_seconds, double limit_seconds);
+
+#endif

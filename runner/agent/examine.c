@@ -1,0 +1,169 @@
+/*
+ * The work is done in a child: reading symbols takes memory that an agent should not keep, and may
+ * hang on a file system or crash on a damaged file. It answers with one line of JSON for each
+ * stage, and the last whole line counts.
+ */
+#include "agent/examine.h"
+
+#include "agent/activity.h"
+#include "agent/program.h"
+#include "agent/waiting.h"
+#include "base/loop.h"
+#include "base/text.h"
+#include "diagnose/python.h"
+#include "diagnose/snapshot.h"
+
+#include <event2/buffer.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <time.h>
+#include <unistd.h>
+
+/* Long enough to see a loop of tests go round, even on a crowded node. */
+static const double POLL_WATCH_SECONDS = 0.03;
+
+struct answer {
+    int source;
+    struct evbuffer *bytes;
+    bool complete;
+};
+
+static void send_line(int out, const json_t *snapshot)
+{
+    char *text = mem_check(json_dumps(snapshot, JSON_COMPACT));
+    dprintf(out, "%s\n", text);
+    free(text);
+}
+
+static struct waiting watch(const struct record *record, const struct examination *examination,
+                            json_t *snapshot)
+{
+    const struct activity earlier = activity_read(record);
+    const bool may_poll = (earlier.in_mpi && earlier.in_mpi->polling) ||
+                          (earlier.on_gpu && earlier.on_gpu->gpu_polling);
+    double seconds = examination->watch_seconds;
+    seconds = !examination->event && may_poll && seconds < POLL_WATCH_SECONDS ? POLL_WATCH_SECONDS
+                                                                              : seconds;
+    nanosleep(&(struct timespec){.tv_nsec = (long)(seconds * 1e9)}, NULL);
+    const struct activity later = activity_read(record);
+    message_put_flag(snapshot, "progressing", later.progress != earlier.progress);
+    struct waiting waiting = {record, activity_waits_in_mpi(&earlier, &later) ? later.in_mpi : NULL,
+                              activity_waits_for_gpu(&earlier, &later) ? later.on_gpu : NULL, NULL};
+    /* What other threads wait for says nothing about the one that failed. */
+    if (examination->event && waiting.in_mpi &&
+        atomic_load(&waiting.in_mpi->tid) != examination->event->tid)
+        waiting.in_mpi = NULL;
+    /* MPI's own threads, and NCCL's, ask the GPU too; the program's call is the one that counts. */
+    if (waiting.in_mpi)
+        waiting.on_gpu = NULL;
+    return waiting;
+}
+
+static bool is_in_module(const json_t *frame, const char *name)
+{
+    return text_after(message_text(frame, "module", ""), name);
+}
+
+/* The probe's own frames, with what they called and the kernel's frame for a signal. */
+static void drop_probe_frames(json_t *stack, const struct witnessed *event)
+{
+    size_t end = 0;
+    while (end < json_array_size(stack) &&
+           !is_in_module(json_array_get(stack, end), "librankrun-probe"))
+        end++;
+    if (end == json_array_size(stack))
+        return;
+    while (is_in_module(json_array_get(stack, end), "librankrun-probe"))
+        end++;
+    for (end += event->kind == EVENT_SIGNAL; end > 0; end--)
+        json_array_remove(stack, 0);
+}
+
+static void add_stack(const struct agent *agent, const struct witnessed *event,
+                      const struct waiting *waiting, pid_t pid, pid_t tid, json_t *snapshot)
+{
+    json_t *stack = image_stack(waiting->image, pid, tid);
+    if (stack && event)
+        drop_probe_frames(stack, event);
+    const uint64_t known = event && event->instruction ? event->instruction
+                           : waiting->in_mpi           ? waiting->in_mpi->operation.caller - 1
+                                                       : 0;
+    if (!stack) {
+        message_put_flag(snapshot, "untraceable", true);
+        stack = mem_check(json_array());
+    }
+    if (json_array_size(stack) == 0 && known)
+        image_add_frames(waiting->image, known, stack);
+    for (size_t level = 0; level < json_array_size(stack); level++) {
+        const json_t *frame = json_array_get(stack, level);
+        if (is_in_module(frame, "libnccl") ||
+            (!message_flag(frame, "user") &&
+             text_after(message_text(frame, "function", ""), "nccl")))
+            message_put_flag(snapshot, "nccl", true);
+    }
+    if (python_runs_in(stack) &&
+        !python_add_frames(stack, pid, tid, agent->briefing.items[BRIEFING_TOOL_PATH]))
+        message_put_flag(snapshot, "needs_py_spy", true);
+    message_put(snapshot, "stack", stack);
+}
+
+static _Noreturn void run_child(const struct agent *agent, const struct examination *examination,
+                                int out)
+{
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    const struct witnessed *event = examination->event;
+    json_t *snapshot = mem_check(json_object());
+    struct waiting waiting = {0};
+    if (agent->witness) {
+        waiting = watch(agent->witness->record, examination, snapshot);
+        waiting_describe(&waiting, snapshot);
+        send_line(out, snapshot);
+    }
+    const struct record_thread *thread = waiting.in_mpi ? waiting.in_mpi : waiting.on_gpu;
+    const pid_t pid = event ? event->pid : thread ? thread->pid : program_process(agent);
+    const pid_t tid = event ? event->tid : thread ? atomic_load(&thread->tid) : pid;
+    waiting.image = pid > 0 ? image_open(pid) : NULL;
+    if (waiting.image) {
+        message_put_int(snapshot, "pid", pid);
+        add_stack(agent, event, &waiting, pid, tid, snapshot);
+        if (agent->witness)
+            waiting_describe(&waiting, snapshot);
+        send_line(out, snapshot);
+    }
+    _exit(0);
+}
+
+static void on_readable(void *context)
+{
+    struct answer *answer = context;
+    answer->complete = evbuffer_read(answer->bytes, answer->source, -1) <= 0;
+}
+
+json_t *examine_rank(const struct agent *agent, const struct examination *examination)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return mem_check(json_object());
+    const pid_t child = fork();
+    if (child == 0)
+        run_child(agent, examination, ends[1]);
+    close(ends[1]);
+    struct answer answer = {.source = ends[0], .bytes = mem_check(evbuffer_new())};
+    struct watch *input = watch_input(ends[0], on_readable, &answer);
+    if (!loop_wait(&answer.complete, examination->limit_seconds) && child > 0)
+        kill(child, SIGKILL);
+    watch_destroy(input);
+    close(ends[0]);
+
+    json_t *snapshot = NULL;
+    for (char *line = NULL; (line = evbuffer_readln(answer.bytes, NULL, EVBUFFER_EOL_LF));
+         free(line)) {
+        json_decref(snapshot);
+        snapshot = json_loads(line, 0, NULL);
+    }
+    evbuffer_free(answer.bytes);
+    return snapshot ? snapshot : mem_check(json_object());
+}

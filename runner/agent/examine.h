@@ -1,0 +1,16 @@
+/* Takes a snapshot of the rank. */
+#ifndef RANKRUN_AGENT_EXAMINE_H
+#define RANKRUN_AGENT_EXAMINE_H
+
+#include "agent/agent.h"
+
+struct examination {
+    const struct witnessed *event; /* of the thread that is held; NULL to find the telling one */
+    double watch_seconds;          /* how long to watch for progress first */
+    double limit_seconds;
+};
+
+/* Turns the event loop. At the time limit, the snapshot has what was known by then. */
+json_t *examine_rank(const struct agent *agent, const struct examination *examination);
+
+#endif

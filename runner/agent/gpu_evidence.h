@@ -1,0 +1,19 @@
+/* What the GPU can tell: the dump of a fault, and where a running kernel is. */
+#ifndef RANKRUN_AGENT_GPU_EVIDENCE_H
+#define RANKRUN_AGENT_GPU_EVIDENCE_H
+
+#include "agent/agent.h"
+
+/* Asks the probe to turn dumps on. The first stays in memory until a report wants it. May be NULL.
+ */
+struct gpu_dump *gpu_dump_create(struct record *record);
+bool gpu_dump_exists(const struct gpu_dump *dump);
+/* Adds what cuda-gdb finds in it to a snapshot's "kernel". Turns the event loop. */
+void gpu_dump_read(struct gpu_dump *dump, const struct agent *agent, json_t *kernel);
+/* False, with errno, if the file cannot be written. */
+bool gpu_dump_save(const struct gpu_dump *dump, const char *path);
+
+/* Attaches cuda-gdb for a moment, and returns a "kernel". Turns the event loop. */
+json_t *gpu_look_at_kernel(const struct agent *agent, pid_t pid, double seconds);
+
+#endif

@@ -1,0 +1,56 @@
+/* rankrun stacks: the merged stacks of a job, which keeps running. */
+#include "base/loop.h"
+#include "cli/commands.h"
+#include "cli/reach.h"
+#include "control/link.h"
+
+#include <stdio.h>
+
+static const double ANSWER_SECONDS = 60;
+
+struct question {
+    json_t *answer;
+    bool over;
+};
+
+static void on_message(json_t *message, void *context)
+{
+    struct question *question = context;
+    if (message_is(message, "stacks") && !question->answer)
+        question->answer = json_incref(message);
+    question->over = true;
+}
+
+static void ask(const struct reach *reach, bool as_json, struct error *error)
+{
+    struct question question = {0};
+    struct link *link = link_create(reach->socket_path, NULL, &reach->key, on_message, &question);
+    link_send(link, message_put_flag(message_create("stacks"), "json", as_json));
+    loop_wait(&question.over, ANSWER_SECONDS);
+    if (!question.answer) {
+        error_set(error, "the job has ended, or does not answer");
+    } else if (as_json) {
+        json_dumpf(json_object_get(question.answer, "report"), stdout, 0);
+        putchar('\n');
+    } else {
+        fputs(message_text(question.answer, "text", ""), stdout);
+    }
+    json_decref(question.answer);
+    link_destroy(link);
+}
+
+int command_stacks(char *const *arguments, struct settings *settings, struct error *error)
+{
+    bool as_json = false;
+    const char *name = NULL;
+    struct strvec command = {0};
+    struct reach reach = {0};
+    if (reach_read_arguments(arguments, "--json", &as_json, 0, settings, &name, error)) {
+        strvec_split(&command, as_json ? "stacks --json" : "stacks", " ");
+        if (reach_job(&reach, name, &command, false, error))
+            ask(&reach, as_json, error);
+    }
+    reach_clear(&reach);
+    strvec_clear(&command);
+    return 0;
+}

@@ -1,0 +1,324 @@
+#include "diagnose/aftermath.h"
+
+#include "base/child.h"
+#include "base/duration.h"
+#include "base/loop.h"
+#include "base/text.h"
+#include "base/words.h"
+#include "diagnose/report.h"
+#include "diagnose/waits.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    KEPT_DUMPS = 4,
+    CONSOLE_RANKS = 16,
+    LONGEST_ADVISED_COMMAND = 200,
+};
+static const double CONCLUDE_SECONDS = 3;
+/* mpirun takes the job's status from the first rank that it sees fail, so that one goes ahead. */
+static const double HEAD_START_SECONDS = 2;
+static const double DEBUGGER_IDLE_SECONDS = 600;
+
+enum stage {
+    STAGE_NONE,
+    STAGE_CONCLUDING,
+    STAGE_HELD,
+    STAGE_FIRST_GONE,
+    STAGE_OVER,
+};
+
+struct aftermath {
+    struct job *job;
+    char *command;
+    struct findings findings;
+    enum stage stage;
+    bool saved;
+    hwloc_bitmap_t concluding; /* the agents that have yet to say that they are done */
+    hwloc_bitmap_t console_ranks;
+    double held_until;
+    struct watch *timer;
+};
+
+static bool will_hold(const struct aftermath *aftermath)
+{
+    const enum on_failure mode = aftermath->job->settings->on_failure;
+    const enum occasion occasion = aftermath->findings.occasion;
+    return (mode == ON_FAILURE_HOLD || mode == ON_FAILURE_DEBUG) && !aftermath->job->stopping &&
+           !aftermath->job->ended && (occasion == OCCASION_FAILURE || occasion == OCCASION_TIMEOUT);
+}
+
+/* The culprits that are still there or, without any, the first of the other ranks. */
+static hwloc_bitmap_t ranks_to_debug(const struct findings *findings)
+{
+    hwloc_bitmap_t ranks =
+        waits_ranks_in(findings->snapshots, ~(unsigned)(STANCE_ENDED | STANCE_SILENT));
+    if (hwloc_bitmap_intersects(ranks, findings->verdict.culprits))
+        hwloc_bitmap_and(ranks, ranks, findings->verdict.culprits);
+    while (hwloc_bitmap_weight(ranks) > CONSOLE_RANKS)
+        rankset_remove(ranks, hwloc_bitmap_last(ranks));
+    return ranks;
+}
+
+static void advise_debugging(const struct aftermath *aftermath)
+{
+    const struct job *job = aftermath->job;
+    const struct findings *findings = &aftermath->findings;
+    const json_t *culprit = json_array_get(findings->snapshots, (size_t)findings->first);
+    const char *command =
+        strlen(aftermath->command) <= LONGEST_ADVISED_COMMAND ? aftermath->command : "...";
+    const bool can_stop =
+        snapshot_place(culprit) && !will_hold(aftermath) && !job->settings->gdb_ranks;
+    /* A debugger stops by itself only at a signal or an exception. */
+    const bool traps =
+        text_among(findings->verdict.outcome, (const char *const[]){"crash", "gpu-fault", NULL});
+    char *line = NULL;
+    if (findings->occasion == OCCASION_STALL)
+        line = mem_format("  the job is left running; to look closer: rankrun attach %s\n",
+                          job->dir->id);
+    else if (can_stop && traps)
+        line = mem_format("  to stop there next time: rankrun --gdb %d %s\n", findings->first,
+                          command);
+    else if (can_stop)
+        line = mem_format("  to stop there next time: rankrun --on-failure debug %s\n", command);
+    if (line)
+        job->print(line);
+    free(line);
+}
+
+static void announce(struct aftermath *aftermath)
+{
+    const struct job *job = aftermath->job;
+    const struct findings *findings = &aftermath->findings;
+    char *text = verdict_text(&findings->verdict);
+    char *whole = mem_format("rankrun: %s", text);
+    job->print(whole);
+    free(whole);
+    free(text);
+
+    struct error error = {0};
+    aftermath->saved = report_save(job->dir->path, &findings->verdict, findings->snapshots, &error);
+    char *line = aftermath->saved
+                     ? mem_format("  full report: %s/" REPORT_TEXT "\n", job->dir->path)
+                     : mem_format("  no full report: %s\n", error.message);
+    job->print(line);
+    free(line);
+    error_clear(&error);
+    advise_debugging(aftermath);
+}
+
+static hwloc_bitmap_t choose_dumps(struct findings *findings, const char *job_dir)
+{
+    hwloc_bitmap_t kept = rankset_create();
+    rankset_foreach(rank, findings->verdict.culprits) {
+        const json_t *kernel =
+            json_object_get(json_array_get(findings->snapshots, (size_t)rank), "kernel");
+        if (!message_flag(kernel, "dumped") || hwloc_bitmap_weight(kept) == KEPT_DUMPS)
+            continue;
+        char *path = verdict_dump_path(job_dir, rank);
+        char *command = mem_format("target cudacore %s", path);
+        char *quoted = words_quote(command);
+        if (hwloc_bitmap_iszero(kept))
+            strvec_addf(&findings->verdict.lines, "%s: cuda-gdb -ex %s",
+                        message_flag(kernel, "needs_cuda_gdb")
+                            ? "the kernel's line is in the GPU dump, and that needs cuda-gdb"
+                            : "GPU dump",
+                        quoted);
+        rankset_add(kept, rank);
+        free(quoted);
+        free(command);
+        free(path);
+    }
+    return kept;
+}
+
+void aftermath_release(struct aftermath *aftermath)
+{
+    struct job *job = aftermath->job;
+    const struct findings *findings = &aftermath->findings;
+    if (aftermath->stage != STAGE_CONCLUDING && aftermath->stage != STAGE_HELD)
+        return;
+    watch_stop(aftermath->timer);
+    if (findings->occasion == OCCASION_STALL) {
+        aftermath->stage = STAGE_NONE;
+        return;
+    }
+    if (aftermath->stage == STAGE_HELD)
+        job_dir_note(job->dir, "state", json_string("ending"));
+    const json_t *culprit = json_array_get(findings->snapshots, (size_t)findings->first);
+    aftermath->stage = STAGE_FIRST_GONE;
+    if (findings->occasion == OCCASION_FAILURE && !job->stopping &&
+        !message_flag(culprit, "held_by_driver")) {
+        hub_send(hub_rank(job->hub, findings->first), message_create("proceed"));
+        watch_start(aftermath->timer, HEAD_START_SECONDS);
+    } else {
+        if (findings->occasion != OCCASION_SIGNAL)
+            job_stop(job, findings->verdict.exit_code);
+        watch_start(aftermath->timer, 0);
+    }
+    if (findings->signal && !job->stopping)
+        job_signal(job, findings->signal);
+}
+
+static void hold(struct aftermath *aftermath)
+{
+    struct job *job = aftermath->job;
+    aftermath->stage = STAGE_HELD;
+    hwloc_bitmap_t ranks = ranks_to_debug(&aftermath->findings);
+    if (hwloc_bitmap_iszero(ranks)) {
+        job_say(job, "no rank is left to debug");
+        hwloc_bitmap_free(ranks);
+        aftermath_release(aftermath);
+        return;
+    }
+    char *list = rankset_text(ranks);
+    job_dir_note(job->dir, "culprits", json_string(list));
+    job_dir_note(job->dir, "state", json_string("held"));
+    free(list);
+    if (job->settings->on_failure == ON_FAILURE_DEBUG) {
+        watch_stop(aftermath->timer);
+        aftermath->console_ranks = ranks;
+        return;
+    }
+    hwloc_bitmap_free(ranks);
+    char *time = duration_text(job->settings->hold_seconds);
+    job_say(job, "the job is held for %s; to debug it: rankrun attach %s", time, job->dir->id);
+    free(time);
+    aftermath->held_until = loop_now() + job->settings->hold_seconds;
+    watch_start(aftermath->timer, job->settings->hold_seconds);
+}
+
+static void on_timer(void *context)
+{
+    struct aftermath *aftermath = context;
+    if (aftermath->stage == STAGE_CONCLUDING && will_hold(aftermath)) {
+        hold(aftermath);
+    } else if (aftermath->stage == STAGE_FIRST_GONE) {
+        aftermath->stage = STAGE_OVER;
+        hub_broadcast(aftermath->job->hub, message_create("proceed"));
+    } else {
+        if (aftermath->stage == STAGE_HELD)
+            job_say(aftermath->job, "the hold has expired");
+        aftermath_release(aftermath);
+    }
+}
+
+static void on_concluded(struct peer *peer, json_t *message, void *context)
+{
+    (void)message;
+    const struct aftermath *aftermath = context;
+    if (aftermath->stage != STAGE_CONCLUDING || peer->rank < 0)
+        return;
+    rankset_remove(aftermath->concluding, peer->rank);
+    if (hwloc_bitmap_iszero(aftermath->concluding))
+        watch_start(aftermath->timer, 0);
+}
+
+/* A hold does not expire under the hands of someone who is debugging. */
+static void on_debug_event(struct peer *peer, json_t *message, void *context)
+{
+    (void)peer;
+    const struct aftermath *aftermath = context;
+    const double left = aftermath->held_until - loop_now();
+    const bool is_last = text_equals(message_text(message, "event", NULL), "ended");
+    if (aftermath->stage == STAGE_HELD && aftermath->held_until)
+        watch_start(aftermath->timer, !is_last && left < DEBUGGER_IDLE_SECONDS
+                                          ? DEBUGGER_IDLE_SECONDS
+                                      : left > 0 ? left
+                                                 : 0);
+}
+
+void aftermath_begin(struct aftermath *aftermath, const struct findings *findings)
+{
+    struct job *job = aftermath->job;
+    verdict_clear(&aftermath->findings.verdict);
+    json_decref(aftermath->findings.snapshots);
+    aftermath->findings = *findings;
+    hwloc_bitmap_t dumps = choose_dumps(&aftermath->findings, job->dir->path);
+    announce(aftermath);
+
+    aftermath->stage = STAGE_CONCLUDING;
+    hwloc_bitmap_zero(aftermath->concluding);
+    const bool is_hang =
+        findings->occasion == OCCASION_TIMEOUT || findings->occasion == OCCASION_STALL;
+    for (int rank = 0; rank < hub_size(job->hub); rank++) {
+        const json_t *snapshot = json_array_get(findings->snapshots, (size_t)rank);
+        json_t *order = message_put_flag(message_create("conclude"), "hang", is_hang);
+        message_put_flag(order, "final", findings->occasion != OCCASION_STALL);
+        message_put_flag(message_put_flag(order, "hold", will_hold(aftermath)), "keep_dump",
+                         rankset_has(dumps, rank));
+        hub_send(hub_rank(job->hub, rank), order);
+        const bool has_work =
+            is_hang ? !json_object_get(snapshot, "status") && !message_flag(snapshot, "silent")
+                    : json_object_get(snapshot, "failure") != NULL;
+        if (hub_rank(job->hub, rank) && has_work)
+            rankset_add(aftermath->concluding, rank);
+    }
+    hwloc_bitmap_free(dumps);
+    watch_start(aftermath->timer, hwloc_bitmap_iszero(aftermath->concluding)
+                                      ? 0
+                                      : CONCLUDE_SECONDS + settings_hook_time(job->settings));
+}
+
+bool aftermath_is_over(const struct aftermath *aftermath)
+{
+    return aftermath->stage == STAGE_OVER;
+}
+
+hwloc_bitmap_t aftermath_take_console_ranks(struct aftermath *aftermath)
+{
+    hwloc_bitmap_t ranks = aftermath->console_ranks;
+    aftermath->console_ranks = NULL;
+    return ranks;
+}
+
+void aftermath_finish(struct aftermath *aftermath)
+{
+    struct job *job = aftermath->job;
+    struct findings *findings = &aftermath->findings;
+    if (!findings->snapshots)
+        return;
+    /* A console's quit ends the job through mpirun, whose status then says nothing of the failure.
+     */
+    if (aftermath->stage == STAGE_HELD && job->stopping && !job->imposed_status)
+        job->imposed_status = findings->verdict.exit_code;
+    const int status = child_status(job_wait_status(job));
+    struct error error = {0};
+    if (aftermath->saved && status != findings->verdict.exit_code) {
+        findings->verdict.exit_code = status;
+        report_save(job->dir->path, &findings->verdict, findings->snapshots, &error);
+    }
+    error_clear(&error);
+    /* mpirun's own account of the failure has come in between. */
+    if (aftermath->saved && findings->occasion == OCCASION_FAILURE && status != 0)
+        job_say(job, "the cause is above, and in %s/" REPORT_TEXT, job->dir->path);
+}
+
+struct aftermath *aftermath_create(struct job *job, const char *command)
+{
+    struct aftermath *aftermath = mem_alloc(1, sizeof *aftermath);
+    aftermath->job = job;
+    aftermath->command = text_inert(command, strlen(command));
+    aftermath->concluding = rankset_create();
+    aftermath->timer = watch_timer(on_timer, aftermath);
+    hub_subscribe(job->hub, "concluded", on_concluded, aftermath);
+    hub_subscribe(job->hub, "left", on_concluded, aftermath);
+    hub_subscribe(job->hub, "debug-event", on_debug_event, aftermath);
+    if (job->settings->job_dir)
+        report_set_aside(job->dir->path);
+    return aftermath;
+}
+
+void aftermath_destroy(struct aftermath *aftermath)
+{
+    if (!aftermath)
+        return;
+    verdict_clear(&aftermath->findings.verdict);
+    json_decref(aftermath->findings.snapshots);
+    hwloc_bitmap_free(aftermath->concluding);
+    hwloc_bitmap_free(aftermath->console_ranks);
+    watch_destroy(aftermath->timer);
+    free(aftermath->command);
+    free(aftermath);
+}

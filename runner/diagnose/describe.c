@@ -1,0 +1,286 @@
+#include "diagnose/describe.h"
+
+#include "base/text.h"
+#include "probe/record.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    SHOWN_HOSTS = 3,
+    SHOWN_FRAMES = 6,
+    SHOWN_GROUPS = 6,
+    SHOWN_OPERATIONS = 2,
+    SHOWN_STDERR_LINES = 3,
+    CUDA_INVALID_DEVICE = 101,
+};
+
+static char *join_and_clear(struct strvec *parts, const char *separator)
+{
+    char *text = strvec_join(parts, separator);
+    strvec_clear(parts);
+    return text;
+}
+
+char *describe_ranks(const json_t *snapshots, hwloc_const_bitmap_t indices)
+{
+    hwloc_bitmap_t ranks = rankset_create();
+    struct strvec places = {0};
+    rankset_foreach(index, indices) {
+        const json_t *snapshot = json_array_get(snapshots, (size_t)index);
+        const char *host = message_text(snapshot, "host", NULL);
+        const int gpu = message_int(json_object_get(snapshot, "gpu"), "index", -1);
+        rankset_add(ranks, message_int(snapshot, "rank", index));
+        if (host && places.count <= SHOWN_HOSTS && !strvec_contains(&places, host))
+            strvec_add(&places, places.count < SHOWN_HOSTS ? host : "...");
+        if (gpu >= 0 && hwloc_bitmap_weight(indices) == 1)
+            strvec_addf(&places, "GPU %d", gpu);
+    }
+    char *phrase = rankset_phrase(ranks);
+    char *where = join_and_clear(&places, ", ");
+    char *text = *where ? mem_format("%s (%s)", phrase, where) : mem_strdup(phrase);
+    free(where);
+    free(phrase);
+    hwloc_bitmap_free(ranks);
+    return text;
+}
+
+char *describe_stack(const json_t *snapshot)
+{
+    struct strvec labels = {0};
+    struct strvec shown = {0};
+    snapshot_labels(snapshot, &labels);
+    for (size_t level = 0; level < labels.count && level <= SHOWN_FRAMES; level++)
+        strvec_add(&shown, level < SHOWN_FRAMES ? labels.items[level] : "...");
+    strvec_clear(&labels);
+    return join_and_clear(&shown, " <- ");
+}
+
+char *describe_kernel(const json_t *kernel, bool with_block)
+{
+    struct strvec parts = {0};
+    const char *name = message_text(kernel, "name", message_text(kernel, "function", NULL));
+    const char *function = message_text(kernel, "function", name);
+    if (name)
+        strvec_addf(&parts, "%s%s", name, message_text(kernel, "launch", ""));
+    if (with_block && message_text(kernel, "block", NULL))
+        strvec_addf(&parts, "block %s", message_text(kernel, "block", ""));
+    if (with_block && message_text(kernel, "thread", NULL))
+        strvec_addf(&parts, "thread %s", message_text(kernel, "thread", ""));
+    if (name && !text_equals(function, name))
+        strvec_addf(&parts, "in %s", function);
+    if (json_object_get(kernel, "line"))
+        strvec_addf(&parts, "at %s:%d", message_text(kernel, "file", "?"),
+                    message_int(kernel, "line", 0));
+    return join_and_clear(&parts, with_block ? "  " : " ");
+}
+
+static void add_location(struct strvec *words, const char *lead, const json_t *frame)
+{
+    if (!json_is_object(frame))
+        return;
+    char *location = frame_location(frame);
+    strvec_addf(words, "%s%s %s", lead, json_object_get(frame, "line") ? "at" : "in", location);
+    free(location);
+}
+
+static char *describe_operation(const json_t *operation, const char *waiting_call)
+{
+    struct strvec words = {0};
+    const char *role = message_text(operation, "role", "");
+    const char *call = message_text(operation, "call", "?");
+    const int peer = message_int(operation, "peer", PEER_UNKNOWN);
+    const int tag = message_int(operation, "tag", 0);
+    const bool was_posted = !text_equals(call, waiting_call);
+    if (was_posted)
+        strvec_addf(&words, "for %s", call);
+    if (text_equals(role, "collective") && peer >= 0) {
+        strvec_addf(&words, "with root %d", peer);
+    } else if (!text_equals(role, "collective")) {
+        strvec_add(&words, text_equals(role, "send") ? "to" : "from");
+        strvec_take(&words, peer >= 0
+                                ? mem_format("rank %d", peer)
+                                : mem_strdup(peer == PEER_ANY ? "any rank" : "an unknown rank"));
+        strvec_take(&words, tag == TAG_ANY ? mem_strdup("(any tag)") : mem_format("(tag %d)", tag));
+    }
+    const json_t *communicator = json_object_get(operation, "communicator");
+    const char *name = message_text(communicator, "name", NULL);
+    const char *members = message_text(communicator, "members", NULL);
+    if (name && !text_equals(name, "MPI_COMM_WORLD"))
+        strvec_addf(&words, "on \"%s\"", name);
+    else if (!name && text_equals(members, "all"))
+        strvec_add(&words, "on a copy of MPI_COMM_WORLD");
+    else if (!name && members)
+        strvec_addf(&words, "on a communicator of ranks %s", members);
+    if (was_posted)
+        add_location(&words, "posted ", json_object_get(operation, "posted"));
+    return join_and_clear(&words, " ");
+}
+
+static void add_operations(struct strvec *words, const json_t *snapshot)
+{
+    const json_t *operations = json_object_get(json_object_get(snapshot, "call"), "operations");
+    size_t shown = 0;
+    for (size_t index = 0; index < json_array_size(operations); index++) {
+        const json_t *operation = json_array_get(operations, index);
+        const bool goes_nowhere = message_int(operation, "peer", 0) == PEER_NULL &&
+                                  !text_equals(message_text(operation, "role", NULL), "collective");
+        char *text = describe_operation(operation, snapshot_call(snapshot));
+        if (*text && !goes_nowhere && shown++ < SHOWN_OPERATIONS)
+            strvec_addf(words, "%s%s", shown > 1 ? "and " : "", text);
+        free(text);
+    }
+    if (shown > SHOWN_OPERATIONS)
+        strvec_addf(words, "and %zu more", shown - SHOWN_OPERATIONS);
+}
+
+/* What follows "is" or "were". */
+static char *describe_doing(const json_t *snapshot, bool in_detail)
+{
+    struct strvec words = {0};
+    const json_t *kernel = json_object_get(snapshot, "kernel");
+    const json_t *place = snapshot_host_place(snapshot);
+    const char *library_call = snapshot_library_call(snapshot);
+    if (message_flag(snapshot, "silent"))
+        return mem_strdup("out of reach");
+    if (json_object_get(snapshot, "status"))
+        return mem_format("gone, with status %d", message_int(snapshot, "status", 0));
+    if (!message_text(snapshot, "host", NULL))
+        return mem_strdup("not started");
+    if (snapshot_call(snapshot) || json_object_get(snapshot, "gpu_call") ||
+        message_flag(snapshot, "nccl")) {
+        strvec_addf(&words, "waiting in %s",
+                    library_call ? library_call : message_text(snapshot, "gpu_call", "NCCL"));
+        add_location(&words, "", place);
+    } else {
+        strvec_add(&words, in_detail && !message_flag(snapshot, "progressing") &&
+                                   !text_equals(message_text(snapshot, "phase", "none"), "none")
+                               ? "outside MPI,"
+                               : "running");
+        if (place)
+            strvec_add(&words, "in");
+        if (place)
+            strvec_take(&words, frame_label(place));
+        if (place && library_call)
+            strvec_addf(&words, "-> %s", library_call);
+    }
+    if (in_detail)
+        add_operations(&words, snapshot);
+    if (message_text(kernel, "name", NULL)) {
+        strvec_add(&words, "for kernel");
+        strvec_take(&words, describe_kernel(kernel, false));
+    } else if (message_flag(snapshot, "nccl") && json_object_get(snapshot, "gpu_call")) {
+        strvec_add(&words, "for NCCL");
+    }
+    char *text = join_and_clear(&words, " ");
+    if (text[strlen(text) - 1] == ',')
+        text[strlen(text) - 1] = '\0';
+    return text;
+}
+
+static void add_to_groups(json_t *groups, const json_t *snapshots, size_t rank, bool in_past)
+{
+    char *doing = describe_doing(json_array_get(snapshots, rank), !in_past);
+    if (!json_object_get(groups, doing))
+        json_object_set_new(groups, doing, json_array());
+    json_array_append_new(json_object_get(groups, doing), json_integer((json_int_t)rank));
+    free(doing);
+}
+
+void describe_groups(const json_t *snapshots, hwloc_const_bitmap_t first, hwloc_const_bitmap_t omit,
+                     bool in_past, struct strvec *lines)
+{
+    json_t *groups = mem_check(json_object());
+    for (int leaders = 1; leaders >= 0; leaders--) {
+        for (size_t rank = 0; rank < json_array_size(snapshots); rank++) {
+            if (!rankset_has(omit, (int)rank) && rankset_has(first, (int)rank) == leaders)
+                add_to_groups(groups, snapshots, rank, in_past);
+        }
+    }
+    size_t shown = 0;
+    size_t unshown_ranks = 0;
+    const char *doing = NULL;
+    json_t *members = NULL;
+    json_object_foreach(groups, doing, members) {
+        if (shown++ >= SHOWN_GROUPS) {
+            unshown_ranks += json_array_size(members);
+            continue;
+        }
+        hwloc_bitmap_t ranks = rankset_create();
+        for (size_t index = 0; index < json_array_size(members); index++)
+            rankset_add(ranks, (int)json_integer_value(json_array_get(members, index)));
+        char *phrase = rankset_phrase(ranks);
+        const bool one = json_array_size(members) == 1;
+        strvec_addf(lines, "%s %s %s", phrase,
+                    in_past ? (one ? "was" : "were") : (one ? "is" : "are"), doing);
+        free(phrase);
+        hwloc_bitmap_free(ranks);
+    }
+    if (unshown_ranks)
+        strvec_addf(lines, "and %zu more rank%s elsewhere", unshown_ranks,
+                    text_plural(unshown_ranks));
+    json_decref(groups);
+}
+
+void describe_stderr(const json_t *snapshot, struct strvec *lines)
+{
+    /* A sanitizer or gfortran says what matters first, and then prints pages. */
+    const char *summary = snapshot_stderr_with(snapshot, "SUMMARY: ");
+    if (summary) {
+        strvec_addf(lines, "stderr  %s", summary);
+        return;
+    }
+    const json_t *all = json_object_get(snapshot, "stderr");
+    size_t end = json_array_size(all);
+    for (size_t index = end; index-- > 0;) {
+        const char *line = json_string_value(json_array_get(all, index));
+        if (line && (text_after(line, "Backtrace for this error:") ||
+                     text_after(line, "Error termination. Backtrace")))
+            end = index;
+    }
+    const size_t start = end > SHOWN_STDERR_LINES ? end - SHOWN_STDERR_LINES : 0;
+    for (size_t index = start; index < end; index++)
+        strvec_addf(lines, "%-8s%s", index == start ? "stderr" : "",
+                    json_string_value(json_array_get(all, index)));
+}
+
+/* Device memory is mapped on the host too, without any access. */
+static bool gave_device_pointer_to_mpi(const json_t *snapshot)
+{
+    const json_t *failure = json_object_get(snapshot, "failure");
+    return snapshot_call(snapshot) && message_flag(snapshot, "uses_cuda") &&
+           !message_flag(snapshot, "cuda_aware") &&
+           text_equals(message_text(failure, "kind", NULL), "crash") &&
+           message_int(failure, "code", 0) == SIGSEGV &&
+           message_int(failure, "cause", 0) == SEGV_ACCERR;
+}
+
+void describe_advice(const json_t *snapshot, struct strvec *lines)
+{
+    const json_t *kernel = json_object_get(snapshot, "kernel");
+    const json_t *place = snapshot_host_place(snapshot);
+    const bool wrong_device =
+        snapshot_stderr_with(snapshot, "invalid device ordinal") ||
+        (message_flag(snapshot, "uses_cuda") &&
+         message_int(json_object_get(snapshot, "failure"), "status", 0) == CUDA_INVALID_DEVICE);
+    if (wrong_device && message_flag(snapshot, "sees_one_gpu"))
+        strvec_add(lines, "advice  each rank sees only its own GPU, as device 0; for a program "
+                          "that selects one by rank, add --gpu-visible all");
+    if (gave_device_pointer_to_mpi(snapshot))
+        strvec_add(lines, "advice  this MPI is not CUDA-aware and seems to have been given a "
+                          "device pointer; copy to the host first, or load a CUDA-aware MPI");
+    if (message_flag(snapshot, "untraceable"))
+        strvec_add(lines, "note    there is no full stack: a debugger had the rank, or ptrace is "
+                          "forbidden there");
+    else if (message_flag(snapshot, "needs_py_spy"))
+        strvec_add(lines, "advice  install py-spy to see Python's lines");
+    else if (place && !json_object_get(place, "line"))
+        strvec_addf(lines, "advice  rebuild %s with -g, and do not strip it, to see source lines",
+                    message_text(place, "module", "the program"));
+    if (message_text(kernel, "name", NULL) && !json_object_get(kernel, "line") &&
+        !message_flag(snapshot, "nccl"))
+        strvec_add(lines, "advice  rebuild with nvcc -lineinfo to see the kernel's source line");
+    if (message_flag(kernel, "needs_cuda_gdb") && !message_flag(kernel, "dumped"))
+        strvec_add(lines, "advice  put cuda-gdb on PATH to see the kernel and its line");
+}

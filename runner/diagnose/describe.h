@@ -1,0 +1,25 @@
+/* The phrases that verdicts are made of. The caller frees each. */
+#ifndef RANKRUN_DIAGNOSE_DESCRIBE_H
+#define RANKRUN_DIAGNOSE_DESCRIBE_H
+
+#include "diagnose/snapshot.h"
+
+/* "rank 5 (node2, GPU 1)", or "ranks 0-3 (node1, node2)". */
+char *describe_ranks(const json_t *snapshots, hwloc_const_bitmap_t indices);
+/* "cudaDeviceSynchronize <- step (solver.cu:131) <- main (main.c:40)"; empty without a stack. */
+char *describe_stack(const json_t *snapshot);
+/* "scale<<<(4096,1,1),(256,1,1)>>>  block (3,0,0)  at solver.cu:88"; empty if nothing is known. */
+char *describe_kernel(const json_t *kernel, bool with_block);
+
+/*
+ * Adds a line for each group of ranks that are doing the same, such as "ranks 0-4 were waiting in
+ * MPI_Allreduce at solver.cu:140". Ranks in `first` lead, and ranks in `omit` are left out.
+ */
+void describe_groups(const json_t *snapshots, hwloc_const_bitmap_t first, hwloc_const_bitmap_t omit,
+                     bool in_past, struct strvec *lines);
+/* Adds the last lines that the rank wrote to stderr. */
+void describe_stderr(const json_t *snapshot, struct strvec *lines);
+/* Adds advice for what is known to go wrong, and for what would have made the report better. */
+void describe_advice(const json_t *snapshot, struct strvec *lines);
+
+#endif

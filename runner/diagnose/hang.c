@@ -1,0 +1,120 @@
+/*
+ * The verdict on a job in which no rank has failed. The culprits are the ranks that others wait for
+ * and that are outside MPI, in a kernel of their own or in finalize; else the members of a cycle of
+ * sends and receives; else the ranks that are not in the majority's collective; else nobody.
+ */
+#include "diagnose/describe.h"
+#include "diagnose/verdict.h"
+#include "diagnose/waits.h"
+
+#include <stdlib.h>
+
+static const struct {
+    enum stance stance;
+    const char *one;
+    const char *many;
+} HOLDING_UP[] = {
+    {STANCE_KERNEL, "waits for a kernel that does not end", "wait for kernels that do not end"},
+    {STANCE_OUTSIDE, "is outside MPI, and others wait for it",
+     "are outside MPI, and others wait for them"},
+    {STANCE_SILENT, "does not answer, and others wait for it",
+     "do not answer, and others wait for them"},
+    {STANCE_FINALIZE, "went on to MPI_Finalize while others wait for it",
+     "went on to MPI_Finalize while others wait for them"},
+    {STANCE_ENDED, "has ended while others wait for it", "have ended while others wait for them"},
+};
+
+static char *say_of(const json_t *snapshots, hwloc_const_bitmap_t ranks, const char *one,
+                    const char *many)
+{
+    char *who = describe_ranks(snapshots, ranks);
+    char *text = mem_format("%s %s", who, hwloc_bitmap_weight(ranks) == 1 ? one : many);
+    free(who);
+    return text;
+}
+
+/* Each of these adds to the culprits and returns the finding, or returns NULL. */
+static char *blame_among(const json_t *snapshots, hwloc_const_bitmap_t candidates,
+                         hwloc_bitmap_t culprits)
+{
+    struct strvec findings = {0};
+    for (size_t index = 0; index < COUNT_OF(HOLDING_UP); index++) {
+        hwloc_bitmap_t ranks = waits_ranks_in(snapshots, HOLDING_UP[index].stance);
+        hwloc_bitmap_and(ranks, ranks, candidates);
+        hwloc_bitmap_or(culprits, culprits, ranks);
+        if (!hwloc_bitmap_iszero(ranks))
+            strvec_take(&findings,
+                        say_of(snapshots, ranks, HOLDING_UP[index].one, HOLDING_UP[index].many));
+        hwloc_bitmap_free(ranks);
+    }
+    char *finding = findings.count ? strvec_join(&findings, "; ") : NULL;
+    strvec_clear(&findings);
+    return finding;
+}
+
+static char *blame(const json_t *snapshots, hwloc_const_bitmap_t ranks, const char *one,
+                   const char *many, hwloc_bitmap_t culprits)
+{
+    hwloc_bitmap_or(culprits, culprits, ranks);
+    return hwloc_bitmap_iszero(ranks) ? NULL : say_of(snapshots, ranks, one, many);
+}
+
+static char *find_culprits(const json_t *snapshots, hwloc_const_bitmap_t dissenters,
+                           hwloc_bitmap_t culprits)
+{
+    hwloc_bitmap_t awaited = waits_awaited(snapshots);
+    hwloc_bitmap_t cycles = waits_cycles(snapshots);
+    hwloc_bitmap_t in_kernels = waits_ranks_in(snapshots, STANCE_KERNEL);
+    hwloc_bitmap_t in_nccl = waits_ranks_in(snapshots, STANCE_NCCL);
+    char *finding = blame_among(snapshots, awaited, culprits);
+    if (!finding)
+        finding = blame(snapshots, cycles, "waits for itself", "wait for each other in a cycle",
+                        culprits);
+    if (!finding)
+        finding = blame(snapshots, dissenters, "does not match the others' collective",
+                        "do not match the others' collective", culprits);
+    /* Nobody waits for them, since every rank has such a kernel or there is only one rank. */
+    if (!finding)
+        finding = blame_among(snapshots, in_kernels, culprits);
+    if (!finding)
+        finding = mem_format("%sthe evidence singles out no rank",
+                             hwloc_bitmap_iszero(in_nccl) ? "" : "ranks are stuck in NCCL, and ");
+    hwloc_bitmap_free(in_nccl);
+    hwloc_bitmap_free(in_kernels);
+    hwloc_bitmap_free(cycles);
+    hwloc_bitmap_free(awaited);
+    return finding;
+}
+
+static void explain_stall(const json_t *snapshots, const char *occasion, struct verdict *verdict)
+{
+    char *mismatches[] = {NULL, waits_tag_mismatch(snapshots)};
+    hwloc_bitmap_t dissenters = waits_dissenters(snapshots, &mismatches[0]);
+    char *finding = find_culprits(snapshots, dissenters, verdict->culprits);
+    strvec_addf(&verdict->lines, "%s: %s", occasion, finding);
+    for (size_t index = 0; index < COUNT_OF(mismatches); index++) {
+        if (mismatches[index])
+            strvec_take(&verdict->lines, mismatches[index]);
+    }
+    free(finding);
+    hwloc_bitmap_free(dissenters);
+}
+
+struct verdict verdict_on_waiting(const json_t *snapshots, const char *occasion)
+{
+    const bool stalled = waits_are_stalled(snapshots);
+    struct verdict verdict = {stalled ? "hang" : "running", -1, rankset_create(), {0}};
+    if (stalled)
+        explain_stall(snapshots, occasion, &verdict);
+    else
+        strvec_addf(&verdict.lines, "%s: no sign of a hang", occasion);
+    describe_groups(snapshots, verdict.culprits, NULL, false, &verdict.lines);
+
+    const int first = hwloc_bitmap_first(verdict.culprits);
+    const json_t *culprit = json_array_get(snapshots, first >= 0 ? (size_t)first : 0);
+    /* mpi4py finalizes after an uncaught exception, and so turns it into a hang. */
+    if (first >= 0 && snapshot_stderr_with(culprit, "Traceback (most recent"))
+        describe_stderr(culprit, &verdict.lines);
+    describe_advice(culprit, &verdict.lines);
+    return verdict;
+}

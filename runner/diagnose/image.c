@@ -1,0 +1,241 @@
+#include "diagnose/image.h"
+
+#include "base/memory.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "control/message.h"
+#include "diagnose/origin.h"
+
+#include <dlfcn.h>
+#include <dwarf.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+enum {
+    UNWIND_LIMIT = 1 << 14,
+    FRAME_LIMIT = 128,
+};
+
+struct unwinding {
+    Dwarf_Addr instructions[FRAME_LIMIT];
+    size_t count;
+    size_t steps;
+};
+
+/* Unpacking libc's debug information would take most of the time, and no report shows its lines. */
+static int find_debuginfo(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
+                          const char *file, const char *link, GElf_Word checksum, char **found)
+{
+    return origin_is_system_module(name)
+               ? -1
+               : dwfl_standard_find_debuginfo(module, data, name, base, file, link, checksum,
+                                              found);
+}
+
+Dwfl *image_open(pid_t pid)
+{
+    static const Dwfl_Callbacks callbacks = {.find_elf = dwfl_linux_proc_find_elf,
+                                             .find_debuginfo = find_debuginfo};
+    /* A compute node cannot reach such a server, and libdw would wait for it. */
+    unsetenv("DEBUGINFOD_URLS");
+    Dwfl *image = mem_check(dwfl_begin(&callbacks));
+    if (dwfl_linux_proc_report(image, pid) == 0 && dwfl_report_end(image, NULL, NULL) == 0)
+        return image;
+    dwfl_end(image);
+    return NULL;
+}
+
+/* Without the parameters. The runner does not link the C++ library for this one function. */
+static char *demangle(const char *symbol)
+{
+    typedef char *demangler(const char *, char *, size_t *, int *);
+    void *library = dlopen("libstdc++.so.6", RTLD_LAZY);
+    const union {
+        void *data;
+        demangler *function;
+    } found = {library ? dlsym(library, "__cxa_demangle") : NULL};
+    char *name = found.data ? found.function(symbol, NULL, NULL, &(int){0}) : NULL;
+    if (!name)
+        return mem_strdup(symbol);
+    int depth = 0;
+    for (char *next = strrchr(name, ')'); next && next > name; next--) {
+        depth += (*next == ')') - (*next == '(');
+        if (depth == 0) {
+            *next = '\0';
+            break;
+        }
+    }
+    return name;
+}
+
+/* A symbol may end in a version, or in the compiler's mark for a part or a copy, such as ".cold".
+ */
+static char *function_name(const char *symbol, Dwarf_Die *scope)
+{
+    Dwarf_Attribute attribute;
+    if (!symbol && scope)
+        symbol = dwarf_formstring(dwarf_attr_integrate(scope, DW_AT_linkage_name, &attribute));
+    char *bare = symbol ? mem_strndup(symbol, strcspn(symbol, "@.")) : NULL;
+    const char *declared = scope ? dwarf_diename(scope) : NULL;
+    char *name = bare && text_after(bare, "_Z") ? demangle(bare)
+                 : declared                     ? mem_strdup(declared)
+                 : bare                         ? mem_strdup(bare)
+                                                : NULL;
+    free(bare);
+    return name;
+}
+
+struct source {
+    const char *path;
+    int line;
+};
+
+static void add_frame(json_t *frames, const json_t *common, char *function, struct source source)
+{
+    json_t *frame = json_deep_copy(common);
+    if (function)
+        message_put_text(frame, "function", function);
+    if (source.path && source.line > 0) {
+        message_put_text(message_put_text(frame, "file", path_name(source.path)), "path",
+                         source.path);
+        message_put_int(frame, "line", source.line);
+    }
+    const bool has_line = json_object_get(frame, "line");
+    if (has_line ? origin_is_system_source(source.path)
+                 : function && origin_is_system_function(function))
+        message_put_flag(frame, "user", false);
+    json_array_append_new(frames, frame);
+    free(function);
+}
+
+/* clang writes no table of address ranges, and libdw before 0.190 looks nowhere else. */
+static Dwarf_Die *unit_at(Dwfl_Module *module, Dwarf_Addr instruction, Dwarf_Addr *bias)
+{
+    Dwarf_Die *unit = dwfl_module_addrdie(module, instruction, bias);
+    if (unit && dwarf_haspc(unit, instruction - *bias) > 0)
+        return unit;
+    for (unit = NULL; (unit = dwfl_module_nextcu(module, unit, bias));) {
+        if (dwarf_haspc(unit, instruction - *bias) > 0)
+            return unit;
+    }
+    return NULL;
+}
+
+static struct source call_site(Dwarf_Die *unit, Dwarf_Die *inlined)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Files *files = NULL;
+    Dwarf_Word file = 0;
+    Dwarf_Word line = 0;
+    if (dwarf_getsrcfiles(unit, &files, NULL) != 0 ||
+        dwarf_formudata(dwarf_attr(inlined, DW_AT_call_file, &attribute), &file) != 0 ||
+        dwarf_formudata(dwarf_attr(inlined, DW_AT_call_line, &attribute), &line) != 0)
+        return (struct source){0};
+    return (struct source){dwarf_filesrc(files, file, NULL, NULL), (int)line};
+}
+
+static void add_source_frames(Dwarf_Die *unit, Dwarf_Addr address, const char *symbol,
+                              const json_t *common, json_t *frames)
+{
+    struct source source = {0};
+    Dwarf_Line *line = dwarf_getsrc_die(unit, address);
+    if (line && dwarf_lineno(line, &source.line) == 0)
+        source.path = dwarf_linesrc(line, NULL, NULL);
+    /* From an inlined function, dwarf_getscopes goes on to where that was defined, not called. */
+    Dwarf_Die *innermost = NULL;
+    Dwarf_Die *scopes = NULL;
+    const int count = dwarf_getscopes(unit, address, &innermost) > 0
+                          ? dwarf_getscopes_die(innermost, &scopes)
+                          : 0;
+    Dwarf_Die *function = NULL;
+    for (int index = 0; index < count && !function; index++) {
+        if (dwarf_tag(&scopes[index]) == DW_TAG_subprogram) {
+            function = &scopes[index];
+        } else if (dwarf_tag(&scopes[index]) == DW_TAG_inlined_subroutine) {
+            add_frame(frames, common, function_name(NULL, &scopes[index]), source);
+            source = call_site(unit, &scopes[index]);
+        }
+    }
+    add_frame(frames, common, function_name(symbol, function), source);
+    free(scopes);
+    free(innermost);
+}
+
+void image_add_frames(Dwfl *image, Dwarf_Addr instruction, json_t *frames)
+{
+    Dwfl_Module *module = dwfl_addrmodule(image, instruction);
+    Dwarf_Addr start = 0;
+    const char *path =
+        module ? dwfl_module_info(module, NULL, &start, NULL, NULL, NULL, NULL, NULL) : NULL;
+    const bool is_users = path && !origin_is_system_module(path);
+    if (module)
+        dwfl_module_getelf(module, &start);
+    /* As addr2line wants it. */
+    char *offset = mem_format("0x%" PRIx64, instruction - start);
+    json_t *common = message_put_flag(mem_check(json_object()), "user", is_users);
+    message_put_text(message_put_text(common, "module", path ? path_name(path) : NULL), "offset",
+                     offset);
+    free(offset);
+
+    GElf_Sym entry;
+    GElf_Off into = 0;
+    const char *symbol =
+        module ? dwfl_module_addrinfo(module, instruction, &into, &entry, NULL, NULL, NULL) : NULL;
+    symbol = symbol && into < entry.st_size ? symbol : NULL;
+    Dwarf_Addr bias = 0;
+    Dwarf_Die *unit = is_users ? unit_at(module, instruction, &bias) : NULL;
+    if (unit)
+        add_source_frames(unit, instruction - bias, symbol, common, frames);
+    else
+        add_frame(frames, common, function_name(symbol, NULL), (struct source){0});
+    json_decref(common);
+}
+
+static int on_frame(Dwfl_Frame *frame, void *context)
+{
+    struct unwinding *unwinding = context;
+    Dwarf_Addr instruction = 0;
+    bool is_exact = false;
+    if (!dwfl_frame_pc(frame, &instruction, &is_exact))
+        return DWARF_CB_ABORT;
+    /* A return address may already belong to the next line. */
+    instruction -= !is_exact;
+    if (unwinding->count == 0 || unwinding->instructions[unwinding->count - 1] != instruction)
+        unwinding->instructions[unwinding->count++] = instruction;
+    return unwinding->count < FRAME_LIMIT && ++unwinding->steps < UNWIND_LIMIT ? DWARF_CB_OK
+                                                                               : DWARF_CB_ABORT;
+}
+
+/* libdw's own attach sends SIGSTOP, which would stop the rank for good if this process died. */
+static bool unwind(Dwfl *image, pid_t pid, pid_t tid, struct unwinding *unwinding)
+{
+    int wait_status = 0;
+    if (ptrace(PTRACE_SEIZE, tid, NULL, NULL) != 0)
+        return false;
+    if (ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) != 0 ||
+        waitpid(tid, &wait_status, __WALL) != tid || !WIFSTOPPED(wait_status))
+        return false;
+    if (dwfl_linux_proc_attach(image, pid, true) == 0)
+        dwfl_getthread_frames(image, tid, on_frame, unwinding);
+    const bool signal_was_due = wait_status >> 16 == 0;
+    ptrace(PTRACE_DETACH, tid, NULL, signal_was_due ? (long)WSTOPSIG(wait_status) : 0L);
+    return unwinding->count > 0;
+}
+
+json_t *image_stack(Dwfl *image, pid_t pid, pid_t tid)
+{
+    struct unwinding unwinding = {0};
+    if (!unwind(image, pid, tid, &unwinding))
+        return NULL;
+    json_t *frames = mem_check(json_array());
+    for (size_t level = 0; level < unwinding.count; level++)
+        image_add_frames(image, unwinding.instructions[level], frames);
+    /* In a stripped program, nothing else tells the start-up code from the user's. */
+    json_t *outermost = json_array_get(frames, json_array_size(frames) - 1);
+    if (unwinding.count > 1 && !json_object_get(outermost, "function"))
+        message_put_flag(outermost, "user", false);
+    return frames;
+}

@@ -1,0 +1,287 @@
+#include "diagnose/inquest.h"
+
+#include "base/duration.h"
+#include "base/loop.h"
+#include "base/text.h"
+#include "diagnose/monitor.h"
+#include "diagnose/stacks.h"
+#include "diagnose/waits.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+
+#define STALL_VARIABLE "RANKRUN_STALL_REPORT"
+
+/* For ranks that are about to fail alike, and for the others to reach the call where they wait. */
+static const double GATHER_SECONDS = 0.08;
+static const double FAILING_RANK_SECONDS = 45;
+
+static const struct survey_request SURVEYS[] = {
+    [OCCASION_FAILURE] = {0, 4, 0, NULL, NULL},
+    [OCCASION_TIMEOUT] = {0.05, 5, 30, NULL, NULL},
+    [OCCASION_SIGNAL] = {0.15, 1, 2, NULL, NULL},
+    [OCCASION_STALL] = {0.05, 5, 30, NULL, NULL},
+};
+
+struct inquest {
+    struct job *job;
+    struct aftermath *aftermath;
+    struct surveyor *surveyor;
+    struct stacks_service *stacks;
+    struct monitor *monitor; /* NULL without a probe */
+    double stall_seconds;
+
+    bool closed; /* the final verdict has been given */
+    bool reported_stall;
+    enum occasion occasion;
+    struct survey *survey; /* NULL unless one is under way */
+    bool abandoned;        /* that survey has been overtaken by something graver */
+    struct watch *gather_timer;
+    int *failed; /* ranks, in the order in which they said so */
+    size_t failed_count;
+    hwloc_bitmap_t lost;
+    int signal;
+
+    char *grids; /* the kernels that were running at the last stall */
+    unsigned long progress_then;
+};
+
+static int first_failure(const struct inquest *inquest, json_t *snapshots)
+{
+    int first = -1;
+    for (size_t index = inquest->failed_count; index-- > 0;) {
+        json_t *snapshot = json_array_get(snapshots, (size_t)inquest->failed[index]);
+        if (rankset_has(inquest->lost, inquest->failed[index]))
+            message_put(snapshot, "failure",
+                        json_pack("{ss sb si}", "kind", "killed", "lost", true, "status",
+                                  STATUS_SIGNAL_BASE + SIGKILL));
+        if (json_object_get(snapshot, "failure"))
+            first = inquest->failed[index];
+    }
+    return first;
+}
+
+/* One synchronisation may wait for a long queue of kernels. Then the one that runs keeps changing.
+ */
+static bool gpus_may_be_working(struct inquest *inquest, const json_t *snapshots)
+{
+    struct strvec grids = {0};
+    for (size_t rank = 0; rank < json_array_size(snapshots); rank++) {
+        const json_t *snapshot = json_array_get(snapshots, rank);
+        const char *grid = message_text(json_object_get(snapshot, "kernel"), "grid", NULL);
+        if (grid && message_int(snapshot, "launches", 0) > 1)
+            strvec_addf(&grids, "%zu:%s", rank, grid);
+    }
+    char *now = strvec_join(&grids, " ");
+    const bool unchanged = text_equals(now, inquest->grids) &&
+                           inquest->progress_then == monitor_progress(inquest->monitor);
+    free(inquest->grids);
+    inquest->grids = now;
+    inquest->progress_then = monitor_progress(inquest->monitor);
+    strvec_clear(&grids);
+    return *now && !unchanged;
+}
+
+static char *occasion_text(const struct inquest *inquest, enum occasion occasion)
+{
+    if (occasion == OCCASION_SIGNAL)
+        return mem_format("the job is being ended by %s",
+                          inquest->signal == SIGINT ? "SIGINT" : "SIGTERM");
+    char *time = duration_text(inquest->stall_seconds);
+    char *text = mem_format("the job %s, with no progress for %s",
+                            occasion == OCCASION_TIMEOUT ? "hangs" : "seems to hang", time);
+    free(time);
+    return text;
+}
+
+static void on_surveyed(json_t *snapshots, void *context)
+{
+    struct inquest *inquest = context;
+    inquest->survey = NULL;
+    if (inquest->abandoned)
+        return;
+    struct findings findings = {
+        inquest->occasion, {0}, snapshots, first_failure(inquest, snapshots), inquest->signal};
+    const bool is_stall =
+        findings.occasion == OCCASION_TIMEOUT || findings.occasion == OCCASION_STALL;
+    if (is_stall && (!waits_are_stalled(snapshots) || gpus_may_be_working(inquest, snapshots)))
+        return;
+    if (findings.first >= 0) {
+        findings.occasion = OCCASION_FAILURE;
+        findings.verdict = verdict_on_failure(snapshots, (size_t)findings.first);
+    } else {
+        /* Without a failure after all, the ranks had been sent SIGTERM together with their agents.
+         */
+        findings.occasion = is_stall ? findings.occasion : OCCASION_SIGNAL;
+        char *text = occasion_text(inquest, findings.occasion);
+        findings.verdict = verdict_on_waiting(snapshots, text);
+        free(text);
+    }
+    if (findings.occasion == OCCASION_TIMEOUT)
+        findings.verdict.exit_code = STATUS_HANG;
+    if (text_equals(findings.verdict.outcome, "running"))
+        findings.verdict.outcome = "killed";
+    inquest->reported_stall = inquest->reported_stall || findings.occasion == OCCASION_STALL;
+    inquest->closed = findings.occasion != OCCASION_STALL;
+    json_incref(snapshots);
+    aftermath_begin(inquest->aftermath, &findings);
+}
+
+static void open_survey(struct inquest *inquest, enum occasion occasion)
+{
+    inquest->abandoned = true;
+    if (inquest->survey)
+        survey_cut_short(inquest->survey);
+    inquest->abandoned = false;
+    watch_stop(inquest->gather_timer);
+    struct survey_request request = SURVEYS[occasion];
+    request.done = on_surveyed;
+    request.context = inquest;
+    inquest->occasion = occasion;
+    inquest->survey = survey_start(inquest->surveyor, &request);
+    for (size_t index = 0; index < inquest->failed_count; index++)
+        survey_ask_again(inquest->survey, inquest->failed[index], FAILING_RANK_SECONDS);
+}
+
+static void on_gathered(void *context)
+{
+    open_survey(context, OCCASION_FAILURE);
+}
+
+static void note_failure(struct inquest *inquest, int rank, double delay)
+{
+    inquest->failed = mem_resize(inquest->failed, inquest->failed_count + 1, sizeof(int));
+    inquest->failed[inquest->failed_count++] = rank;
+    if (inquest->survey &&
+        (inquest->occasion == OCCASION_FAILURE || inquest->occasion == OCCASION_SIGNAL))
+        survey_ask_again(inquest->survey, rank, FAILING_RANK_SECONDS);
+    else if (!watch_is_pending(inquest->gather_timer))
+        watch_start(inquest->gather_timer, delay);
+}
+
+/* After a refusal or a console's quit, the reason has been given. */
+static bool end_is_explained(const struct inquest *inquest)
+{
+    return inquest->closed || !inquest->monitor || inquest->job->imposed_status ||
+           inquest->job->stopping;
+}
+
+static void blame_lost_agents(struct inquest *inquest)
+{
+    if (inquest->failed_count || end_is_explained(inquest))
+        return;
+    rankset_foreach(rank, inquest->lost)
+        note_failure(inquest, rank, GATHER_SECONDS);
+}
+
+static void on_failed(struct peer *peer, json_t *message, void *context)
+{
+    (void)message;
+    struct inquest *inquest = context;
+    blame_lost_agents(inquest);
+    if (peer->rank >= 0 && !end_is_explained(inquest))
+        note_failure(inquest, peer->rank, GATHER_SECONDS);
+    else if (!inquest->closed || aftermath_is_over(inquest->aftermath) || inquest->job->stopping)
+        hub_send(peer, message_create("proceed"));
+}
+
+/* A lost connection alone proves nothing. It counts once mpirun starts to end the other ranks. */
+static void on_left(struct peer *peer, json_t *message, void *context)
+{
+    (void)message;
+    const struct inquest *inquest = context;
+    if (peer->rank >= 0 && !inquest->failed_count &&
+        !surveyor_saw_end(inquest->surveyor, peer->rank))
+        rankset_add(inquest->lost, peer->rank);
+}
+
+static void on_stalled(void *context)
+{
+    struct inquest *inquest = context;
+    const bool has_limit = inquest->job->settings->hang_seconds;
+    if (!inquest->closed && !inquest->survey && !inquest->failed_count && !inquest->job->stopping &&
+        (has_limit || !inquest->reported_stall))
+        open_survey(inquest, has_limit ? OCCASION_TIMEOUT : OCCASION_STALL);
+}
+
+static void on_blind(void *context)
+{
+    const struct inquest *inquest = context;
+    if (inquest->job->settings->hang_seconds && !inquest->closed)
+        job_say(inquest->job, "some agents have not reached rankrun, so --hang-timeout cannot "
+                              "judge the job; a firewall between the nodes would do that");
+}
+
+bool inquest_take_signal(struct inquest *inquest, int signal)
+{
+    const struct job *job = inquest->job;
+    if ((signal != SIGINT && signal != SIGTERM) || !inquest->monitor || job->stopping ||
+        job->imposed_status || !hub_connected(job->hub))
+        return false;
+    const bool is_repeat = inquest->signal;
+    inquest->signal = signal;
+    if (is_repeat && inquest->survey) {
+        /* The user will not wait. */
+        survey_cut_short(inquest->survey);
+    } else if (!inquest->closed && !(inquest->survey && inquest->occasion == OCCASION_FAILURE)) {
+        open_survey(inquest, OCCASION_SIGNAL);
+        return true;
+    } else if (!inquest->closed) {
+        return true;
+    }
+    job_signal(inquest->job, signal);
+    aftermath_release(inquest->aftermath);
+    return true;
+}
+
+void inquest_finish(struct inquest *inquest)
+{
+    const bool failed = job_wait_status(inquest->job) != 0;
+    if (failed && WIFEXITED(inquest->job->wait_status))
+        blame_lost_agents(inquest);
+    if (!inquest->closed && !inquest->survey && inquest->failed_count && failed)
+        open_survey(inquest, OCCASION_FAILURE);
+    inquest->abandoned = !failed;
+    if (inquest->survey)
+        survey_cut_short(inquest->survey);
+}
+
+struct inquest *inquest_create(struct job *job, struct aftermath *aftermath, struct error *error)
+{
+    double stall_seconds = job->settings->hang_seconds;
+    const char *setting = getenv(STALL_VARIABLE);
+    if (!stall_seconds && !duration_parse(setting ? setting : "5m", &stall_seconds, error)) {
+        error_usage(error, STALL_VARIABLE ": %s", error->message);
+        return NULL;
+    }
+    struct inquest *inquest = mem_alloc(1, sizeof *inquest);
+    inquest->job = job;
+    inquest->aftermath = aftermath;
+    inquest->stall_seconds = stall_seconds;
+    inquest->surveyor = surveyor_create(job->hub);
+    inquest->stacks = stacks_service_create(job->hub, inquest->surveyor);
+    inquest->gather_timer = watch_timer(on_gathered, inquest);
+    inquest->lost = rankset_create();
+    if (job->settings->on_failure != ON_FAILURE_NONE)
+        inquest->monitor = monitor_create(
+            &(struct monitor_request){job->hub, inquest->surveyor, stall_seconds,
+                                      !job->settings->hang_seconds, on_stalled, on_blind, inquest});
+    hub_subscribe(job->hub, "failed", on_failed, inquest);
+    hub_subscribe(job->hub, "left", on_left, inquest);
+    return inquest;
+}
+
+void inquest_destroy(struct inquest *inquest)
+{
+    if (!inquest)
+        return;
+    monitor_destroy(inquest->monitor);
+    stacks_service_destroy(inquest->stacks);
+    surveyor_destroy(inquest->surveyor);
+    watch_destroy(inquest->gather_timer);
+    hwloc_bitmap_free(inquest->lost);
+    free(inquest->failed);
+    free(inquest->grids);
+    free(inquest);
+}

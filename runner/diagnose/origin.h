@@ -1,0 +1,13 @@
+/* Tells the user's own code from that of the system, MPI, CUDA and Python. No I/O. */
+#ifndef RANKRUN_DIAGNOSE_ORIGIN_H
+#define RANKRUN_DIAGNOSE_ORIGIN_H
+
+#include <stdbool.h>
+
+/* Each takes a full path or name. */
+bool origin_is_system_module(const char *path);
+bool origin_is_system_source(const char *path);
+/* For what the linker copies into a program: start-up code and the static CUDA runtime. */
+bool origin_is_system_function(const char *name);
+
+#endif

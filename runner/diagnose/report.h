@@ -1,0 +1,20 @@
+/* A verdict with its evidence: two views of the same thing. */
+#ifndef RANKRUN_DIAGNOSE_REPORT_H
+#define RANKRUN_DIAGNOSE_REPORT_H
+
+#include "diagnose/verdict.h"
+
+#define REPORT_TEXT "report.txt"
+#define REPORT_JSON "report.json"
+
+/* The caller frees the results. */
+char *report_to_text(const struct verdict *verdict, const json_t *snapshots);
+json_t *report_to_json(const struct verdict *verdict, const json_t *snapshots);
+
+/* Writes both files, each whole or not at all. */
+bool report_save(const char *job_dir, const struct verdict *verdict, const json_t *snapshots,
+                 struct error *error);
+/* Renames a report that is there already, so that it neither passes for this job's nor is lost. */
+void report_set_aside(const char *job_dir);
+
+#endif

@@ -1,0 +1,48 @@
+/*
+ * A snapshot is what one rank was doing, as a JSON object. Agents make them, and every verdict is a
+ * pure function of them. Any field may be missing.
+ *
+ *   rank, host, gpu {pci, index}
+ *   silent       true if its agent did not answer
+ *   status       its exit status, if it has ended
+ *   phase        of MPI: none, starting, running, finalizing or finalized
+ *   progressing  true if it completed an operation while it was watched
+ *   stack        frames, innermost first: {function, file, path, line, module, offset, user}
+ *   call         the MPI call that it waits in: {name, operations}
+ *     operation  {call, role, peer, tag, communicator, sequence, posted}; the role is send, receive
+ *                or collective, and a collective's peer is its root
+ *     communicator  {id, name, members}; the id is the same on all of its members
+ *   collectives  by communicator id: {count, recent: [operation]}
+ *   peers        by rank: {sent, receives_posted, last_send: operation}
+ *   gpu_call     the driver call that it waits in; `launches` are outstanding
+ *   nccl         true if it is in NCCL's host code, or waits for what NCCL launched
+ *   kernel       {name, launch, grid, block, thread, function, file, path, line, exception}
+ *   failure      {kind, status, code, text, address, sender, oom}; the kind is an outcome
+ *   stderr       its last lines
+ */
+#ifndef RANKRUN_DIAGNOSE_SNAPSHOT_H
+#define RANKRUN_DIAGNOSE_SNAPSHOT_H
+
+#include "base/rankset.h"
+#include "base/strvec.h"
+#include "control/message.h"
+
+/* The innermost frame of the user's own code, on the GPU or on the host. NULL if there is none. */
+const json_t *snapshot_place(const json_t *snapshot);
+const json_t *snapshot_host_place(const json_t *snapshot);
+/* The name of the MPI call that it is in, or NULL. */
+const char *snapshot_call(const json_t *snapshot);
+/* The library function that the user's code called last, such as cudaDeviceSynchronize, or NULL. */
+const char *snapshot_library_call(const json_t *snapshot);
+/* The last line of its stderr that has this text, or NULL. */
+const char *snapshot_stderr_with(const json_t *snapshot, const char *text);
+bool snapshot_has_function(const json_t *snapshot, const char *name);
+
+/* The caller frees these texts. "solver.c:41", or "step" or "solver+0x1a2b" without a line. */
+char *frame_location(const json_t *frame);
+/* "step (solver.c:41)". */
+char *frame_label(const json_t *frame);
+/* Adds those labels, innermost first, without what differs between ranks in the same call. */
+void snapshot_labels(const json_t *snapshot, struct strvec *labels);
+
+#endif

@@ -1,0 +1,29 @@
+/* From the ranks' snapshots, an array by rank, to what went wrong and who did it. No I/O. */
+#ifndef RANKRUN_DIAGNOSE_VERDICT_H
+#define RANKRUN_DIAGNOSE_VERDICT_H
+
+#include "diagnose/snapshot.h"
+
+struct verdict {
+    const char *outcome;
+    int exit_code; /* what the job's status is expected to be; -1 if it runs on */
+    hwloc_bitmap_t culprits;
+    struct strvec lines; /* the first is the finding, and the rest go below it */
+};
+
+/* The snapshot at `first` has the failure that was reported first. */
+struct verdict verdict_on_failure(const json_t *snapshots, size_t first);
+/*
+ * For a job in which no rank has failed. The outcome is "hang" if ranks wait and none makes
+ * progress, and otherwise "running". `occasion` starts the first line.
+ */
+struct verdict verdict_on_waiting(const json_t *snapshots, const char *occasion);
+void verdict_clear(struct verdict *verdict);
+
+/* These texts are the caller's to free. */
+char *verdict_text(const struct verdict *verdict);
+/* For an agent that has only its own rank's failure. */
+char *verdict_on_one(json_t *snapshot);
+char *verdict_dump_path(const char *job_dir, int rank);
+
+#endif

@@ -1,0 +1,261 @@
+#include "diagnose/waits.h"
+
+#include "base/text.h"
+#include "probe/record.h"
+
+#include <stdlib.h>
+
+static enum stance stance_of(const json_t *snapshot)
+{
+    if (message_flag(snapshot, "silent") || !message_text(snapshot, "host", NULL))
+        return STANCE_SILENT;
+    if (json_object_get(snapshot, "status"))
+        return STANCE_ENDED;
+    if (snapshot_call(snapshot))
+        return text_equals(snapshot_call(snapshot), "MPI_Finalize") ? STANCE_FINALIZE : STANCE_MPI;
+    if (message_flag(snapshot, "nccl"))
+        return STANCE_NCCL;
+    return json_object_get(snapshot, "gpu_call") ? STANCE_KERNEL : STANCE_OUTSIDE;
+}
+
+hwloc_bitmap_t waits_ranks_in(const json_t *snapshots, unsigned stances)
+{
+    hwloc_bitmap_t ranks = rankset_create();
+    for (size_t rank = 0; rank < json_array_size(snapshots); rank++) {
+        if (stance_of(json_array_get(snapshots, rank)) & stances)
+            rankset_add(ranks, (int)rank);
+    }
+    return ranks;
+}
+
+bool waits_are_stalled(const json_t *snapshots)
+{
+    bool some_wait = false;
+    for (size_t rank = 0; rank < json_array_size(snapshots); rank++) {
+        if (message_flag(json_array_get(snapshots, rank), "progressing"))
+            return false;
+        some_wait = some_wait || (stance_of(json_array_get(snapshots, rank)) & STANCES_WAITING);
+    }
+    return some_wait;
+}
+
+const json_t *waits_operations(const json_t *snapshots, int rank)
+{
+    return json_object_get(json_object_get(json_array_get(snapshots, (size_t)rank), "call"),
+                           "operations");
+}
+
+hwloc_bitmap_t waits_members(const json_t *operation, size_t job_size)
+{
+    struct error unknown = {0};
+    hwloc_bitmap_t members = rankset_parse(
+        message_text(json_object_get(operation, "communicator"), "members", ""), &unknown);
+    error_clear(&unknown);
+    members = members ? members : rankset_create();
+    hwloc_bitmap_clr_range(members, (unsigned)job_size, -1);
+    return members;
+}
+
+const char *waits_communicator(const json_t *operation)
+{
+    return message_text(json_object_get(operation, "communicator"), "id", "");
+}
+
+bool waits_has_role(const json_t *operation, const char *role)
+{
+    return text_equals(message_text(operation, "role", NULL), role);
+}
+
+int waits_collective_count(const json_t *snapshots, int rank, const char *communicator)
+{
+    const json_t *collectives =
+        json_object_get(json_array_get(snapshots, (size_t)rank), "collectives");
+    return message_int(json_object_get(collectives, communicator), "count", 0);
+}
+
+/* A large message on its way looks like two ranks that wait for each other. */
+static bool is_being_served(const json_t *snapshots, int rank, const json_t *operation)
+{
+    const bool sends = waits_has_role(operation, "send");
+    const json_t *others = waits_operations(snapshots, message_int(operation, "peer", -1));
+    for (size_t index = 0; index < json_array_size(others); index++) {
+        const json_t *other = json_array_get(others, index);
+        const json_t *receive = sends ? other : operation;
+        const int source = message_int(other, "peer", PEER_UNKNOWN);
+        if (waits_has_role(other, sends ? "receive" : "send") &&
+            !message_flag(other, "perhaps_done") &&
+            (source == rank || (sends && source == PEER_ANY)) &&
+            text_equals(waits_communicator(other), waits_communicator(operation)) &&
+            (message_int(receive, "tag", 0) == TAG_ANY ||
+             message_int(other, "tag", 0) == message_int(operation, "tag", 0)))
+            return true;
+    }
+    return false;
+}
+
+/* The one rank that a send or receive waits for, or -1. */
+static int partner_of(const json_t *snapshots, int rank, size_t index)
+{
+    const json_t *operations = waits_operations(snapshots, rank);
+    const json_t *operation = json_array_get(operations, index);
+    const int peer = message_int(operation, "peer", PEER_UNKNOWN);
+    /* The sending half of an exchange is certainly pending only if it receives from nobody. */
+    const bool in_doubt = message_flag(operation, "perhaps_done") &&
+                          message_int(json_array_get(operations, 0), "peer", 0) != PEER_NULL;
+    if (waits_has_role(operation, "collective") || in_doubt)
+        return -1;
+    if (peer != PEER_ANY)
+        return peer >= 0 && (size_t)peer < json_array_size(snapshots) &&
+                       !is_being_served(snapshots, rank, operation)
+                   ? peer
+                   : -1;
+    hwloc_bitmap_t senders = waits_members(operation, json_array_size(snapshots));
+    rankset_remove(senders, rank);
+    const int only = hwloc_bitmap_weight(senders) == 1 ? hwloc_bitmap_first(senders) : -1;
+    hwloc_bitmap_free(senders);
+    return only;
+}
+
+struct search {
+    const json_t *snapshots;
+    hwloc_bitmap_t awaited;
+    hwloc_bitmap_t able; /* the ranks that may yet send by themselves */
+    json_t *seen;        /* collectives that have been looked at, as a set */
+};
+
+static void await_latecomers(struct search *search, const json_t *operation)
+{
+    const int sequence = message_int(operation, "sequence", 0);
+    char *key = mem_format("%s %d", waits_communicator(operation), sequence);
+    if (!json_object_get(search->seen, key)) {
+        json_object_set_new(search->seen, key, json_true());
+        hwloc_bitmap_t members = waits_members(operation, json_array_size(search->snapshots));
+        rankset_foreach(member, members) {
+            if (waits_collective_count(search->snapshots, member, waits_communicator(operation)) <
+                sequence)
+                rankset_add(search->awaited, member);
+        }
+        hwloc_bitmap_free(members);
+    }
+    free(key);
+}
+
+/* Any member would do, so those that have finished are to blame only when all have. */
+static void await_any_sender(struct search *search, int rank, const json_t *operation)
+{
+    hwloc_bitmap_t senders = waits_members(operation, json_array_size(search->snapshots));
+    rankset_remove(senders, rank);
+    if (hwloc_bitmap_intersects(senders, search->able))
+        hwloc_bitmap_and(senders, senders, search->able);
+    hwloc_bitmap_or(search->awaited, search->awaited, senders);
+    hwloc_bitmap_free(senders);
+}
+
+static void await_for_rank(struct search *search, int rank)
+{
+    const json_t *operations = waits_operations(search->snapshots, rank);
+    for (size_t index = 0; index < json_array_size(operations); index++) {
+        const json_t *operation = json_array_get(operations, index);
+        const int partner = partner_of(search->snapshots, rank, index);
+        if (waits_has_role(operation, "collective"))
+            await_latecomers(search, operation);
+        else if (partner >= 0)
+            rankset_add(search->awaited, partner);
+        else if (message_int(operation, "peer", 0) == PEER_ANY)
+            await_any_sender(search, rank, operation);
+    }
+}
+
+hwloc_bitmap_t waits_awaited(const json_t *snapshots)
+{
+    struct search search = {
+        snapshots, rankset_create(),
+        waits_ranks_in(snapshots, STANCE_OUTSIDE | STANCE_KERNEL | STANCE_SILENT),
+        mem_check(json_object())};
+    unsigned present = 0;
+    bool some_start = false;
+    for (size_t rank = 0; rank < json_array_size(snapshots); rank++) {
+        const json_t *snapshot = json_array_get(snapshots, rank);
+        present |= stance_of(snapshot);
+        some_start = some_start || text_equals(message_text(snapshot, "phase", NULL), "starting");
+        await_for_rank(&search, (int)rank);
+    }
+    /* MPI_Init and MPI_Finalize wait for every rank. NCCL's members are not known, so it does too.
+     */
+    for (size_t rank = 0; rank < json_array_size(snapshots); rank++) {
+        const json_t *snapshot = json_array_get(snapshots, rank);
+        const enum stance stance = stance_of(snapshot);
+        const char *phase = message_text(snapshot, "phase", "none");
+        if (((present & STANCE_FINALIZE) && !(stance & (STANCE_FINALIZE | STANCE_ENDED)) &&
+             !text_equals(phase, "finalized")) ||
+            ((present & STANCE_NCCL) && stance != STANCE_NCCL) ||
+            (some_start && text_equals(phase, "none")))
+            rankset_add(search.awaited, (int)rank);
+    }
+    json_decref(search.seen);
+    hwloc_bitmap_free(search.able);
+    return search.awaited;
+}
+
+/* Tarjan's strongly connected components, with a stack of its own: a ring may be very long. */
+struct visit {
+    int number; /* in the order of discovery, from 1 */
+    int lowest;
+    int caller;
+    int below; /* on the stack of open ranks */
+    size_t next_operation;
+    bool open;
+};
+
+static void close_component(struct visit *visits, int root, int *top, hwloc_bitmap_t cycles)
+{
+    const bool is_cycle = *top != root;
+    for (int rank = -1; rank != root; *top = visits[rank].below) {
+        rank = *top;
+        visits[rank].open = false;
+        if (is_cycle)
+            rankset_add(cycles, rank);
+    }
+}
+
+static void explore(const json_t *snapshots, struct visit *visits, int start, int *count,
+                    hwloc_bitmap_t cycles)
+{
+    int top = start;
+    ++*count;
+    visits[start] = (struct visit){*count, *count, -1, -1, 0, true};
+    for (int rank = start; rank >= 0;) {
+        struct visit *visit = &visits[rank];
+        if (visit->next_operation == json_array_size(waits_operations(snapshots, rank))) {
+            if (visit->lowest == visit->number)
+                close_component(visits, rank, &top, cycles);
+            else if (visit->lowest < visits[visit->caller].lowest)
+                visits[visit->caller].lowest = visit->lowest;
+            rank = visit->caller;
+            continue;
+        }
+        const int partner = partner_of(snapshots, rank, visit->next_operation++);
+        if (partner == rank) {
+            rankset_add(cycles, rank);
+        } else if (partner >= 0 && !visits[partner].number) {
+            ++*count;
+            visits[partner] = (struct visit){*count, *count, rank, top, 0, true};
+            rank = top = partner;
+        } else if (partner >= 0 && visits[partner].open && visits[partner].number < visit->lowest) {
+            visit->lowest = visits[partner].number;
+        }
+    }
+}
+
+hwloc_bitmap_t waits_cycles(const json_t *snapshots)
+{
+    hwloc_bitmap_t cycles = rankset_create();
+    struct visit *visits = mem_alloc(json_array_size(snapshots) + 1, sizeof *visits);
+    int count = 0;
+    for (size_t rank = 0; rank < json_array_size(snapshots); rank++) {
+        if (!visits[rank].number)
+            explore(snapshots, visits, (int)rank, &count, cycles);
+    }
+    free(visits);
+    return cycles;
+}

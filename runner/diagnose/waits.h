@@ -1,0 +1,42 @@
+/* Who waits for whom, from an array of snapshots by rank. No I/O. The caller frees every set. */
+#ifndef RANKRUN_DIAGNOSE_WAITS_H
+#define RANKRUN_DIAGNOSE_WAITS_H
+
+#include "diagnose/snapshot.h"
+
+enum stance {
+    STANCE_OUTSIDE = 1 << 0, /* of MPI, and not waiting for its GPU */
+    STANCE_KERNEL = 1 << 1,  /* waits for one of its own */
+    STANCE_FINALIZE = 1 << 2,
+    STANCE_ENDED = 1 << 3,
+    STANCE_SILENT = 1 << 4,
+    STANCE_MPI = 1 << 5,
+    STANCE_NCCL = 1 << 6,
+    STANCES_WAITING = STANCE_KERNEL | STANCE_FINALIZE | STANCE_MPI | STANCE_NCCL,
+};
+
+hwloc_bitmap_t waits_ranks_in(const json_t *snapshots, unsigned stances);
+/* Some rank waits, and none was seen to make progress. */
+bool waits_are_stalled(const json_t *snapshots);
+/* The ranks that some other rank is waiting for. */
+hwloc_bitmap_t waits_awaited(const json_t *snapshots);
+/* The ranks on a cycle of sends and receives. */
+hwloc_bitmap_t waits_cycles(const json_t *snapshots);
+
+/*
+ * The ranks that are not in the collective that most of its members are in. Stores what the
+ * disagreement is, or NULL; there can be one where nobody has a majority.
+ */
+hwloc_bitmap_t waits_dissenters(const json_t *snapshots, char **finding);
+/* Describes a receive that a message would satisfy but for its tag, or returns NULL. */
+char *waits_tag_mismatch(const json_t *snapshots);
+
+/* For the files of this module. */
+const json_t *waits_operations(const json_t *snapshots, int rank);
+hwloc_bitmap_t waits_members(const json_t *operation, size_t job_size);
+const char *waits_communicator(const json_t *operation);
+bool waits_has_role(const json_t *operation, const char *role);
+/* How many collectives the rank has entered on that communicator. */
+int waits_collective_count(const json_t *snapshots, int rank, const char *communicator);
+
+#endif

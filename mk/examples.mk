@@ -3,6 +3,8 @@
 MPICXX ?= mpicxx
 MPIFC ?= mpifort
 EXAMPLE_FLAGS := -g -O0
+MPI_FOR_NVCC = -DOMPI_SKIP_MPICXX $(KERNEL_MPI_INCLUDES) \
+    $(addprefix -L,$(shell $(MPICC) --showme:libdirs)) -lmpi
 
 in_examples = $(patsubst examples/faults/%.$(1),$(BUILD)/examples/%,$(wildcard examples/faults/*.$(1)))
 HAVE_NCCL = $(shell echo '$(HASH)include <nccl.h>' | $(NVCC) -x cu -E - >/dev/null 2>&1 && echo yes)
@@ -14,6 +16,7 @@ gpu-examples: $(if $(NVCC),$(filter-out %/nccl_hang,$(call in_examples,cu)))
 	@$(if $(and $(NVCC),$(HAVE_NCCL)),$(MAKE) --no-print-directory $(BUILD)/examples/nccl_hang,:)
 test-programs: examples
 gpu-programs: gpu-examples
+$(BUILD)/tests/busy_gpu: PROGRAM_EXTRAS = $(MPI_FOR_NVCC)
 
 $(BUILD)/examples/%: examples/faults/%.c
 	@mkdir -p $(@D)
@@ -29,5 +32,4 @@ $(BUILD)/examples/%: examples/faults/%.f90
 
 $(BUILD)/examples/%: examples/faults/%.cu $(KERNEL_SETTINGS)
 	@mkdir -p $(@D)
-	$(NVCC) $(CUDA_FLAGS) -g -DOMPI_SKIP_MPICXX $(KERNEL_MPI_INCLUDES) $< -o $@ \
-	    $(addprefix -L,$(shell $(MPICC) --showme:libdirs)) -lmpi $(if $(filter nccl%,$*),-lnccl)
+	$(NVCC) $(CUDA_FLAGS) -g $< -o $@ $(MPI_FOR_NVCC) $(if $(filter nccl%,$*),-lnccl)

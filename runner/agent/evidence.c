@@ -96,6 +96,7 @@ static void add_traceback(json_t *snapshot)
     if (json_array_size(frames) > 0) {
         json_object_set(snapshot, "stack", frames);
         json_object_del(snapshot, "needs_py_spy");
+        message_put_flag(snapshot, "raised", true);
     }
     json_decref(frames);
 }

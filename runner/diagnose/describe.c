@@ -152,7 +152,7 @@ static char *describe_doing(const json_t *snapshot, bool in_detail)
         message_flag(snapshot, "nccl")) {
         strvec_addf(&words, "waiting in %s",
                     library_call ? library_call : message_text(snapshot, "gpu_call", "NCCL"));
-        add_location(&words, "", place);
+        add_location(&words, message_flag(snapshot, "raised") ? "after an exception " : "", place);
     } else {
         strvec_add(&words, in_detail && !message_flag(snapshot, "progressing") &&
                                    !text_equals(message_text(snapshot, "phase", "none"), "none")

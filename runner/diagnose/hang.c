@@ -71,8 +71,8 @@ static char *find_culprits(const json_t *snapshots, hwloc_const_bitmap_t dissent
         finding = blame(snapshots, cycles, "waits for itself", "wait for each other in a cycle",
                         culprits);
     if (!finding)
-        finding = blame(snapshots, dissenters, "does not match the others' collective",
-                        "do not match the others' collective", culprits);
+        finding = blame(snapshots, dissenters, "is not in the collective that most ranks are in",
+                        "are not in the collective that most ranks are in", culprits);
     /* Nobody waits for them, since every rank has such a kernel or there is only one rank. */
     if (!finding)
         finding = blame_among(snapshots, in_kernels, culprits);

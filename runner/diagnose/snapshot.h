@@ -8,6 +8,7 @@
  *   phase        of MPI: none, starting, running, finalizing or finalized
  *   progressing  true if it completed an operation while it was watched
  *   stack        frames, innermost first: {function, file, path, line, module, offset, user}
+ *   raised       true if that stack is the traceback of an uncaught Python exception
  *   call         the MPI call that it waits in: {name, operations}
  *     operation  {call, role, peer, tag, communicator, sequence, posted}; the role is send, receive
  *                or collective, and a collective's peer is its root

@@ -98,10 +98,25 @@ void channel_hand_over(struct channel *channel, const struct channel_handlers *h
     channel->context = context;
 }
 
+/* At once if possible, which saves a turn of the event loop. The stream finds any error again. */
+static void send_frame(const struct channel *channel, struct evbuffer *frame)
+{
+    const ssize_t sent = channel_backlog(channel) > 0
+                             ? 0
+                             : send(bufferevent_getfd(channel->stream), evbuffer_pullup(frame, -1),
+                                    evbuffer_get_length(frame), MSG_NOSIGNAL | MSG_DONTWAIT);
+    evbuffer_drain(frame, sent > 0 ? (size_t)sent : 0);
+    bufferevent_write_buffer(channel->stream, frame);
+}
+
 void channel_send(struct channel *channel, json_t *message)
 {
-    if (channel && channel->cipher.proven)
-        cipher_write(&channel->cipher, message, bufferevent_get_output(channel->stream));
+    if (channel && channel->cipher.proven) {
+        struct evbuffer *frame = mem_check(evbuffer_new());
+        cipher_write(&channel->cipher, message, frame);
+        send_frame(channel, frame);
+        evbuffer_free(frame);
+    }
     json_decref(message);
 }
 

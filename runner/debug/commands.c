@@ -215,8 +215,9 @@ static bool run_detach(const struct order *order, struct error *error)
 
 static bool run_quit(const struct order *order, struct error *error)
 {
-    (void)error;
     struct console *console = order->console;
+    if (order->addressed)
+        return error_usage(error, "quit is for the whole console; `@RANKS detach` lets ranks go");
     console->finished = true;
     if (!console->request.owns_job) {
         console_say(console, "rankrun: detaching; the job runs on\n");

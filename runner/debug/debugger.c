@@ -1,6 +1,7 @@
 #include "debug/debugger.h"
 
 #include "base/path.h"
+#include "base/process.h"
 #include "base/text.h"
 #include "base/toolkit.h"
 #include "placement/process.h"
@@ -74,4 +75,15 @@ bool debugger_may_attach(const char *named, struct error *error)
                "no debugger can attach here: ptrace says \"%s\"; kernel.yama.ptrace_scope has "
                "to be 0 or 1, and a container has to allow ptrace",
                strerror(cause));
+}
+
+char *debugger_explain_refusal(const char *name, pid_t target, char *said)
+{
+    char *cause = strstr(said, "ptrace: ");
+    char *tracer = process_status(target, "TracerPid");
+    char *text = tracer && !text_equals(tracer, "0")
+                     ? mem_format("%s cannot attach: process %s is tracing the rank", name, tracer)
+                     : mem_format("%s cannot attach: %s", name, text_trim(cause ? cause : said));
+    free(tracer);
+    return text;
 }

@@ -4,6 +4,8 @@
 
 #include "base/error.h"
 
+#include <sys/types.h>
+
 /*
  * The one that is named or, with NULL, cuda-gdb or else gdb. `folders` are searched first, and may
  * be NULL. The caller frees the path. NULL on error.
@@ -15,5 +17,7 @@ bool debugger_is_cuda(const char *path);
 
 /* Whether this node lets a debugger attach. `named` is as above. */
 bool debugger_may_attach(const char *named, struct error *error);
+/* Why one has failed to attach even so, from what it said. The caller frees the text. */
+char *debugger_explain_refusal(const char *name, pid_t target, char *said);
 
 #endif

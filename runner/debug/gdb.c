@@ -132,7 +132,16 @@ long gdb_send(struct gdb *gdb, const char *format, ...)
     va_start(values, format);
     char *command = mem_vformat(format, values);
     va_end(values);
-    evbuffer_add_printf(bufferevent_get_output(gdb->stream), "%ld%s\n", ++gdb->last_token, command);
+    char *line = mem_format("%ld%s\n", ++gdb->last_token, command);
+    /* At once if possible, which saves every command a turn of the event loop. */
+    struct evbuffer *output = bufferevent_get_output(gdb->stream);
+    const ssize_t sent = evbuffer_get_length(output) > 0 ? 0
+                                                         : send(bufferevent_getfd(gdb->stream),
+                                                                line, strlen(line), MSG_NOSIGNAL);
+    const char *rest = line + (sent > 0 ? sent : 0);
+    if (*rest)
+        evbuffer_add(output, rest, strlen(rest));
+    free(line);
     free(command);
     return gdb->last_token;
 }

@@ -5,9 +5,11 @@
 #include "debug/rescue.h"
 
 #include "base/path.h"
+#include "base/process.h"
 #include "base/text.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -78,4 +80,12 @@ void rescue_remove_breakpoints(pid_t pid)
     strvec_clear(&lines);
     free(maps_path);
     free(memory_path);
+}
+
+bool rescue_has_sigint_pending(pid_t pid)
+{
+    char *mask = process_status(pid, "ShdPnd");
+    const bool pending = mask && (strtoull(mask, NULL, 16) & (1U << (SIGINT - 1)));
+    free(mask);
+    return pending;
 }

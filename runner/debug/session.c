@@ -1,8 +1,8 @@
 /*
- * gdb reads no command while the program runs. So each command is followed by a marker, a harmless
- * command whose answer means that everything is over: the breakpoint's own commands, all five steps
- * of `step 5`, an attach that some versions of cuda-gdb never confirm. If the rank is running even
- * so, as after `continue &`, its stop sends another.
+ * gdb reads no command while the program runs. So a command that sets it going is followed by a
+ * marker, a harmless command whose answer means that everything is over: the breakpoint's own
+ * commands, all five steps of `step 5`, an attach that some versions of cuda-gdb never confirm. If
+ * the rank is running even so, its stop sends another. A quick command is its own marker.
  */
 #include "debug/session.h"
 
@@ -43,6 +43,7 @@ struct session {
     bool in_shell;
     bool detaching;
     long marker;           /* the token that is awaited; 0 while a stop is */
+    bool unmarked;         /* that token is the command's own */
     double interrupted_at; /* 0 unless a signal of ours is on its way */
 
     struct evbuffer *text;
@@ -92,12 +93,19 @@ static void on_flush_timer(void *context)
         emit_with_text(session, event_create("output"), true);
 }
 
-static void await_marker(struct session *session)
+static void await_answer(struct session *session, long token)
 {
-    session->marker = gdb_send(session->gdb, "-gdb-show width");
+    session->marker = token;
+    session->unmarked = true;
     session->busy = true;
     watchdog_feed(&session->watchdog);
     watch_start(session->tick_timer, TICK_SECONDS);
+}
+
+static void await_marker(struct session *session)
+{
+    await_answer(session, gdb_send(session->gdb, "-gdb-show width"));
+    session->unmarked = false;
 }
 
 static void end_with(struct session *session, const char *ending, bool failed)
@@ -108,26 +116,19 @@ static void end_with(struct session *session, const char *ending, bool failed)
     session->failed = failed;
 }
 
-static bool has_sigint_pending(pid_t pid)
-{
-    char *mask = process_status(pid, "ShdPnd");
-    const bool pending = mask && (strtoull(mask, NULL, 16) & (1U << (SIGINT - 1)));
-    free(mask);
-    return pending;
-}
-
 static void leave(struct session *session)
 {
     /* An interrupt that lost the race against a breakpoint would kill the rank once it is free. */
     if (session->attached && session->interrupted_at &&
-        has_sigint_pending(session->request.target)) {
+        rescue_has_sigint_pending(session->request.target)) {
         session->interrupted_at = 0;
         kill(session->request.target, SIGSTOP);
         gdb_send(session->gdb, "-exec-continue");
         await_marker(session);
         return;
     }
-    end_with(session, "detached", false);
+    /* `kill` ends the rank with no stop to tell of it. */
+    end_with(session, session->attached ? "detached" : "the rank has ended", false);
     if (session->attached)
         gdb_send(session->gdb, "-target-detach");
     gdb_send(session->gdb, "-gdb-exit");
@@ -138,22 +139,16 @@ static void leave(struct session *session)
 static void explain_failed_attach(struct session *session)
 {
     char *said = take_text(session, false);
-    const char *cause = strstr(said, "ptrace: ");
-    char *tracer = process_status(session->request.target, "TracerPid");
-    char *ending =
-        tracer && !text_equals(tracer, "0")
-            ? mem_format("%s cannot attach: process %s is tracing the rank", session->name, tracer)
-            : mem_format("%s cannot attach: %s", session->name,
-                         text_trim(cause ? said + (cause - said) : said));
+    char *ending = debugger_explain_refusal(session->name, session->request.target, said);
     end_with(session, ending, true);
     free(ending);
-    free(tracer);
     free(said);
 }
 
 static void on_marker(struct session *session)
 {
     session->marker = 0;
+    session->unmarked = false;
     session->in_shell = false;
     if (!session->attached && !session->greeted)
         explain_failed_attach(session);
@@ -227,9 +222,7 @@ static void on_result(struct session *session, const struct mi_record *record)
     const json_t *stack = json_object_get(record->fields, "stack");
     json_t *matches = json_object_get(record->fields, "matches");
     const char *complaint = message_text(record->fields, "msg", NULL);
-    if (record->token == session->marker) {
-        on_marker(session);
-    } else if (complaint) {
+    if (complaint) {
         /* A typed command's error has been in the log already. */
         if (evbuffer_search(session->text, complaint, strlen(complaint), NULL).pos < 0)
             evbuffer_add_printf(session->text, "%s\n", complaint);
@@ -242,12 +235,17 @@ static void on_result(struct session *session, const struct mi_record *record)
             free(label);
         }
     }
+    if (session->marker && record->token == session->marker)
+        on_marker(session);
 }
 
 static void on_record(const struct mi_record *record, void *context)
 {
     struct session *session = context;
     watchdog_feed(&session->watchdog);
+    if (session->unmarked &&
+        (text_equals(record->text, "running") || text_equals(record->text, "stopped")))
+        await_marker(session);
     if (record->kind == MI_ASYNC) {
         on_async(session, record);
     } else if (record->kind == MI_RESULT) {
@@ -286,6 +284,8 @@ static void on_tick(void *context)
 {
     struct session *session = context;
     watch_start(session->tick_timer, TICK_SECONDS);
+    if (session->unmarked)
+        await_marker(session);
     if (session->running && session->interrupted_at &&
         loop_now() > session->interrupted_at + SIGINT_SECONDS)
         kill(session->request.target, SIGSTOP);
@@ -326,8 +326,7 @@ void session_command(struct session *session, const char *command)
     if (session->busy)
         return;
     session->in_shell = command[0] == '!' || text_after(command, "shell ");
-    gdb_send_typed(session->gdb, command);
-    await_marker(session);
+    await_answer(session, gdb_send_typed(session->gdb, command));
 }
 
 void session_backtrace(struct session *session)

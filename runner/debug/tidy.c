@@ -13,11 +13,17 @@
 /* What the first group matches is taken out of a line. */
 static const char *const UNWANTED[] = {
     "^(.Thread debugging using .*|Using host libthread_db .*|.Detaching after v?fork .*)$",
-    "^(Continuing[.]|.Inferior [0-9]+ .*)$",
+    "^(Continuing[.])$",
+    /* It may follow a tracepoint's text that has no line end. */
+    "([[]Inferior [0-9]+ [(].*[]])$",
     "^(.New Thread .*|.New LWP .*|.Thread .* exited.|.Switching to Thread .*)$",
     "^[A-Za-z ]+ [0-9]+ at( " ADDRESS ":) ",
     "^(" ADDRESS " in )[^?]",
-    "^Run till exit from #[0-9]+ +(" ADDRESS " in )[^?]",
+    "^[A-Za-z ]+ [0-9]+( at " ADDRESS ") [(][0-9]+ locations[)]$",
+    "^[A-Za-z ]*#[0-9]+ +(" ADDRESS " in )[^?]",
+    "[Bb]reakpoint [0-9.]+, (" ADDRESS " in )[^?]",
+    /* The probe's path has its agent's id in it. */
+    "[)]( from /proc/[0-9]+/fd/[0-9]+)$",
 };
 
 static void drop_unwanted(char *line)
@@ -66,7 +72,9 @@ char *tidy_text(const char *text)
     strvec_split(&lines, text, "\n");
     for (size_t index = 0; index < lines.count; index++) {
         char *line = lines.items[index];
-        drop_unwanted(line);
+        /* Values are most of what is said, and matching is slow. */
+        if (line[0] && line[0] != '$')
+            drop_unwanted(line);
         mend_arguments(line);
         size_t length = strlen(line);
         while (length > 0 && strchr(" \r", line[length - 1]))

@@ -34,7 +34,7 @@ private_dir() {
 @test "garbage, plain commands and silence on the socket do not disturb the job" {
     command -v python3 >/dev/null || skip "python3 is not installed"
     start_waiting
-    # The front end's greeting and proof have a fixed size, and nothing may follow them.
+    # Nothing may follow the front end's greeting.
     run python3 - "$(find "$(private_dir)" -type s)" <<'END'
 import random, socket, struct, subprocess, sys
 
@@ -56,7 +56,7 @@ for words in (random.Random(1).randbytes(4096), stop * 10, greeting + b"\xff" * 
             heard += piece
     except ConnectionResetError:
         pass
-    assert len(heard) <= 64, heard
+    assert len(heard) <= len(greeting), heard
 subprocess.run("rankrun attach --gdb 0 --gdb-script /dev/null".split(), check=True)
 END
     assert_success

@@ -11,6 +11,10 @@ setup() {
     command -v tmux >/dev/null || skip "tmux is not installed"
 }
 
+interruptions_exceed() {
+    (($(screen | grep -c "interrupted in") > $1))
+}
+
 @test "the prompt shows the focus, and an empty line steps again" {
     open_terminal "rankrun --gdb all -n 2 debuggee"
     await_line "(rankrun 0-1)"
@@ -48,6 +52,13 @@ setup() {
     await_line "(rankrun 0) print 6 * 7"
 }
 
+@test "lines that are pasted, even before the prompt, all run" {
+    open_terminal "rankrun --gdb 0 -n 1 debuggee"
+    press -l $'break share_of\rcommands\rprint owner + 7\rend\rcontinue\rdetach\r'
+    await_line "status 0"
+    shows '[0] $1 = 7'
+}
+
 @test "Ctrl-C interrupts the ranks, drops a typed line, and never ends the job" {
     open_terminal "rankrun --gdb all -n 2 debuggee wait"
     enter continue
@@ -63,8 +74,10 @@ setup() {
     enter "continue &"
     enter ranks
     await "[0-1] running"
+    local before
+    before=$(screen | grep -c "interrupted in")
     press C-c
-    wait_until is_traced 0
+    wait_until interruptions_exceed "$before"
     enter interrupt
     enter "print answer"
     await '[0-1] $2 = 42'
@@ -113,6 +126,8 @@ setup() {
     press "print ans"
     await_line "(rankrun 0) print ans"
     printf 'a whole line\nhalf a line' >words
+    # Version 5 itself holds a line back until its end.
+    ((MPI_MAJOR == 4)) || echo >>words
     mv words say.1
     await "half a line"
     await_line "(rankrun 0) print ans"

@@ -23,7 +23,7 @@ refuses() {
 
 @test "a rank outside a job whose size only mpirun knows is refused" {
     echo "localhost slots=2" >hosts
-    debug --gdb 5 --hostfile hosts debuggee wait <<<continue
+    debug --gdb 5 --hostfile hosts sleep 1000 <<<continue
     assert_status 2
     assert_once "$stderr" "--gdb: "
     assert_no_leftovers
@@ -76,7 +76,7 @@ refuses() {
 
 @test "a debugger that cannot start ends the launch, with its own words" {
     write_script broken <<<'echo "libpython is missing" >&2; exit 127'
-    debug --gdb-path ./broken -n 2 debuggee wait <<<continue
+    debug --gdb-path ./broken -n 2 sleep 1000 <<<continue
     assert_status 1
     assert_stderr_contains "[0-1] libpython is missing"
     assert_stderr_contains "no debugger could attach"
@@ -130,9 +130,9 @@ END
 }
 
 @test "a job whose front end is killed leaves no debugger and no stopped rank" {
-    printf '%s\n' "break wait_for_go" continue "shell touch stopped; sleep 1000" >commands
+    printf '%s\n' "break wait_for_go" continue "@1 continue" >commands
     start rankrun --gdb-script commands -n 2 debuggee wait
-    wait_until test -e stopped
+    wait_until test -e ready.1
     kill -KILL "$job"
     assert_no_leftovers
 }

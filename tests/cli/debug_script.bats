@@ -73,6 +73,7 @@ print nothing
 @1 print answer
 ranks 7
 @0
+@0 quit
 shell printf unfinished
 print answer
 END
@@ -82,6 +83,7 @@ END
     assert_answer "@1 print answer" 'rankrun: no debugger is on 1; `attach 1` starts one'
     assert_matches "$(answer_to "ranks 7")" '^rankrun: .*7'
     assert_contains "$(answer_to @0)" "write a command after the ranks"
+    assert_contains "$(answer_to "@0 quit")" "quit is for the whole console"
     assert_answer "shell printf unfinished" '[0] unfinished'
     assert_answer "print answer" '[0] $1 = 42'
 }
@@ -126,6 +128,12 @@ END
     debug -n 1 debuggee crash < <(printf 'continue\n%.0s' 1 2 3 4)
     assert_status 139
     assert_stderr_contains "[0] died of SIGSEGV"
+}
+
+@test "kill ends the rank, and is not taken for a detach" {
+    debug -n 1 debuggee <<<kill
+    assert_status 137
+    assert_contains "$(answer_to kill)" "[0] the rank has ended"
 }
 
 @test "quit ends the job, and no rank runs on" {

@@ -127,7 +127,7 @@ END
 @test "continuing through a crash ends the job as the crash does" {
     debug -n 1 debuggee crash < <(printf 'continue\n%.0s' 1 2 3 4)
     assert_status 139
-    assert_stderr_contains "[0] died of SIGSEGV"
+    assert_once "$stderr" "crashed: segmentation fault"
 }
 
 @test "kill ends the rank, and is not taken for a detach" {

@@ -1,5 +1,5 @@
 /* Finds the centre of mass of a rod whose cells are divided among the ranks. It has a planted bug:
- * it is right on one rank and faults on two. find_bug.gdb shows why.
+ * it is right on one rank and wrong on two. find_bug.gdb shows why.
  *
  *     nvcc -g -G -ccbin mpicxx centre_of_mass.cu -o centre_of_mass
  *     rankrun -n 2 --gpu-share --gdb-script find_bug.gdb ./centre_of_mass */

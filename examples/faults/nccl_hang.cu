@@ -1,4 +1,4 @@
-/* Rank 1 skips the second ncclAllReduce. With an argument it calls ncclBroadcast instead. */
+/* Rank 1 skips the second ncclAllReduce. With an argument, every rank waits in ncclRecv. */
 #include <mpi.h>
 #include <nccl.h>
 #include <unistd.h>
@@ -23,10 +23,10 @@ int main(int argc, char **argv)
     ncclAllReduce(cells, cells, 4096, ncclFloat, ncclSum, communicator, 0);
     cudaDeviceSynchronize();
 
-    if (rank != 1)
+    if (argc > 1)
+        ncclRecv(cells, 16, ncclFloat, (rank + 1) % size, communicator, 0);
+    else if (rank != 1)
         ncclAllReduce(cells, cells, 4096, ncclFloat, ncclSum, communicator, 0);
-    else if (argc > 1)
-        ncclBroadcast(cells, cells, 16, ncclFloat, 0, communicator, 0);
     else
         sleep(1000); /* here */
     cudaDeviceSynchronize();

@@ -54,6 +54,19 @@ static json_t *describe_event(const struct witnessed *event)
     return failure;
 }
 
+/* The assert's own message tells, unless the program's stderr goes elsewhere. */
+static bool dump_is_of_assertion(struct evidence *evidence)
+{
+    json_decref(tail_lines(evidence->tail));
+    if (tail_find(evidence->tail, "] Assertion "))
+        return true;
+    json_t *kernel = mem_check(json_object());
+    gpu_dump_read(evidence->dump, evidence->agent, kernel);
+    const bool asserted = text_equals(message_text(kernel, "exception", NULL), KERNEL_ASSERTION);
+    json_decref(kernel);
+    return asserted;
+}
+
 void evidence_note_event(struct evidence *evidence, const struct witnessed *event)
 {
     const struct examination examination = {event, 0, FAILURE_SECONDS};
@@ -61,6 +74,10 @@ void evidence_note_event(struct evidence *evidence, const struct witnessed *even
     json_t **slot = event->kind == EVENT_GPU_FAULT ? &evidence->gpu_fault : &evidence->last_event;
     json_decref(*slot);
     *slot = message_put(snapshot, "failure", describe_event(event));
+    if (event->kind == EVENT_GPU_FAULT && event->code == CUDA_LAUNCH_FAILED &&
+        gpu_dump_exists(evidence->dump))
+        atomic_store(&evidence->agent->witness->record->dumped_assertion,
+                     dump_is_of_assertion(evidence));
 }
 
 bool evidence_of_gpu_fault(const struct evidence *evidence)

@@ -16,7 +16,6 @@
 enum {
     ECHO_LIMIT = 16384
 };
-static const double DEFAULT_SECONDS = 60;
 
 /* mpirun may kill the agent in the middle of a hook. Only this outer shell hears of that. */
 static const char GUARD[] = "trap 'kill -KILL 0' TERM; /bin/sh -c \"$1\" sh & wait $!";
@@ -56,7 +55,7 @@ static void run_command(struct agent *agent, const struct addition *hook,
                                           .context = &outcome};
     const pid_t shell = child_start(&request, &error);
     const double limit =
-        agent->settings.hook_seconds ? agent->settings.hook_seconds : DEFAULT_SECONDS;
+        agent->settings.hook_seconds ? agent->settings.hook_seconds : DEFAULT_HOOK_SECONDS;
     const char *event = hook->words.items[0];
     if (shell < 0) {
         agent_say(agent, "%s", error.message);

@@ -38,6 +38,15 @@ static void add_next_agent(const struct agent *agent, struct strvec *command)
     free(text);
 }
 
+/* The tools take a percent sign for a macro, and refuse one in a folder's name. */
+static char *tool_output(const struct agent *agent, const struct tool *tool)
+{
+    if (!strchr(agent->job_dir, '%'))
+        return mem_format("%s/%s.rank%d", agent->job_dir, tool->name, agent->rank);
+    const int folder = open(agent->job_dir, O_PATH | O_CLOEXEC);
+    return mem_format("/proc/%d/fd/%d/%s.rank%d", getpid(), folder, tool->name, agent->rank);
+}
+
 static bool add_tool(const struct agent *agent, const struct tool *tool, struct strvec *command,
                      struct error *error)
 {
@@ -53,7 +62,18 @@ static bool add_tool(const struct agent *agent, const struct tool *tool, struct 
         strvec_addf(command, "--suppressions=%s/../lib/rankrun/valgrind.supp", folder);
         free(folder);
     }
-    return words_split(tool->arguments, command, error);
+    struct strvec words = {0};
+    const bool valid = words_split(tool->arguments, &words, error);
+    char *output = tool_output(agent, tool);
+    for (size_t index = 0; index < words.count; index++) {
+        struct strvec pieces = {0};
+        strvec_split(&pieces, words.items[index], TOOL_OUTPUT);
+        strvec_take(command, strvec_join(&pieces, output));
+        strvec_clear(&pieces);
+    }
+    free(output);
+    strvec_clear(&words);
+    return valid;
 }
 
 bool program_prepare(struct program *program, const struct agent *agent, char *const *words,

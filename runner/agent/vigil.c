@@ -280,7 +280,9 @@ static void remark_on_success(struct vigil *vigil)
         agent_say(
             agent,
             "rank %d ended well, but had a fault on its GPU (%s); --on-failure debug stops there",
-            agent->rank, kernel_error_text(record->gpu_error));
+            agent->rank,
+            atomic_load(&record->dumped_assertion) ? KERNEL_ASSERTION
+                                                   : kernel_error_text(record->gpu_error));
 }
 
 void vigil_keep(struct vigil *vigil)

@@ -65,8 +65,9 @@ static bool check_debugger(const struct settings *settings, bool is_local, struc
         return false;
     if (!settings->gdb_script && !settings->dry_run && !terminal_exists())
         return error_usage(error,
-                           "--gdb needs a terminal for its console; in a batch job, give the "
-                           "commands with --gdb-script FILE");
+                           "%s needs a terminal for its console; in a batch job, give the "
+                           "commands with --gdb-script FILE",
+                           settings->gdb_ranks ? "--gdb" : "--on-failure debug");
     /* Other nodes may have what this one lacks, and their agents check for themselves. */
     if (!is_local)
         return true;
@@ -77,10 +78,15 @@ static bool check_debugger(const struct settings *settings, bool is_local, struc
 bool preflight_check(struct settings *settings, const struct job_shape *shape,
                      struct strvec *script, struct error *error)
 {
-    if (settings->gdb_script && !settings->gdb_ranks &&
+    const bool debugs_failure = settings->on_failure == ON_FAILURE_DEBUG;
+    if (settings->hang_seconds && settings->on_failure == ON_FAILURE_NONE)
+        return error_usage(error,
+                           "--hang-timeout needs the probe, which --on-failure none leaves out");
+    if (settings->gdb_script && !settings->gdb_ranks && !debugs_failure &&
         !options_take_text(settings, "--gdb all", error))
         return false;
     return (!shape->rank_count || preflight_check_ranks(settings, shape->rank_count, error)) &&
            check_additions(settings, !shape->may_span, error) &&
-           (!settings->gdb_ranks || check_debugger(settings, !shape->may_span, script, error));
+           (!(settings->gdb_ranks || debugs_failure) ||
+            check_debugger(settings, !shape->may_span, script, error));
 }

@@ -75,6 +75,8 @@ void kernel_read_debugger(json_t *kernel, const char *text)
             for (char *letter = groups.items[0]; *letter; letter++)
                 *letter = (char)tolower((unsigned char)*letter);
             message_put_text(kernel, "exception", groups.items[0]);
+        } else if (text_equals(line, "Assertion failed.")) {
+            message_put_text(kernel, "exception", KERNEL_ASSERTION);
         } else if (match(line, "triggered at PC 0x[0-9a-f]+ +([^(]+).* \\((.+):([0-9]+)\\)$",
                          &groups)) {
             set_place(kernel, text_trim(groups.items[0]), groups.items[1], groups.items[2]);
@@ -105,7 +107,7 @@ void kernel_read_assertion(json_t *kernel, const char *line)
                   groups.items[1]);
         message_put(kernel, "block", json_sprintf("(%s)", groups.items[3]));
         message_put(kernel, "thread", json_sprintf("(%s)", groups.items[4]));
-        message_put_text(kernel, "exception", "assertion failed");
+        message_put_text(kernel, "exception", KERNEL_ASSERTION);
     }
     strvec_clear(&name);
     strvec_clear(&groups);
@@ -117,7 +119,7 @@ const char *kernel_error_text(int code)
         int code;
         const char *text;
     } ERRORS[] = {{700, "illegal address"},
-                  {710, "assertion failed"},
+                  {710, KERNEL_ASSERTION},
                   {714, "stack error"},
                   {715, "illegal instruction"},
                   {716, "misaligned address"},

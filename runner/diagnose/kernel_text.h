@@ -4,6 +4,8 @@
 
 #include <jansson.h>
 
+#define KERNEL_ASSERTION "assertion failed"
+
 /* Sets what the text tells of a snapshot's "kernel". It may break off anywhere. */
 void kernel_read_debugger(json_t *kernel, const char *text);
 /* A failed assert's own message has the exact line and thread, which a dump does not. */

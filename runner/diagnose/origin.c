@@ -57,6 +57,12 @@ bool origin_is_system_module(const char *path)
                                         "python",
                                         "python[23]*",
                                         "libffi*",
+                                        "compute-sanitizer",
+                                        "ncu",
+                                        "nsys*",
+                                        "libsanitizer-*",
+                                        "vgpreload_*",
+                                        "memcheck-*",
                                         NULL};
     return matches(path, PLACES) || matches(path_name(path), NAMES);
 }

@@ -17,6 +17,15 @@
 
 /* An agent's last message can arrive after mpirun's end, since they go by different ways. */
 static const double LAST_WORDS_SECONDS = 0.25;
+/* Version 4 can deadlock when SIGTERM finds its ranks in MPI_Init. Agents end with their daemon. */
+static const double STOP_SECONDS = 10;
+
+static void on_stop_timer(void *context)
+{
+    struct job *job = context;
+    job->imposed_status = job->imposed_status ? job->imposed_status : STATUS_FAILURE;
+    job_signal(job, SIGKILL);
+}
 
 static void on_stop_request(struct peer *peer, json_t *message, void *context)
 {
@@ -36,6 +45,7 @@ struct job *job_create(const struct settings *settings, job_printer *print, stru
     job->dir = dir;
     job_key_generate(&job->key);
     job->hub = hub_create(&job->key);
+    job->stop_timer = watch_timer(on_stop_timer, job);
     hub_subscribe(job->hub, "stop", on_stop_request, job);
     if (dir->warning)
         job_say(job, "%s", dir->warning);
@@ -176,6 +186,8 @@ void job_stop(struct job *job, int status)
         job->imposed_status = status;
     if (!job->stopping)
         job_signal(job, SIGTERM);
+    if (!watch_is_pending(job->stop_timer))
+        watch_start(job->stop_timer, STOP_SECONDS);
 }
 
 void job_wait(struct job *job)
@@ -210,6 +222,7 @@ void job_destroy(struct job *job)
 {
     if (!job)
         return;
+    watch_destroy(job->stop_timer);
     keyboard_destroy(job->keyboard);
     arrivals_destroy(job->arrivals);
     hub_destroy(job->hub);

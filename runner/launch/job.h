@@ -34,6 +34,7 @@ struct job {
     bool failed;        /* so a status of 0 would be wrong */
     bool stopping;      /* mpirun has been told to end the job */
 
+    struct watch *stop_timer;
     struct keyboard *keyboard;
     struct arrivals *arrivals;
 };

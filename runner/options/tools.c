@@ -6,23 +6,21 @@
 
 #include <stdlib.h>
 
-/* Through variables, so that a percent sign in the directory's name stays one. */
-#define OUTPUT(name) "%q{RANKRUN_JOB_DIR}/" name ".rank%q{RANKRUN_RANK}"
 #define VALGRIND_MARK "Finding:"
-#define SANITIZER(name)                                                                    \
-    {                                                                                      \
-        name, "compute-sanitizer", "the CUDA toolkit",                                     \
-            "--tool " name                                                                 \
-            " --target-processes all --error-exitcode 99 --log-file " OUTPUT(name) ".log", \
-            true, NULL                                                                     \
+#define SANITIZER(name)                                                                          \
+    {                                                                                            \
+        name, "compute-sanitizer", "the CUDA toolkit",                                           \
+            "--tool " name " --target-processes all --error-exitcode 99 --log-file " TOOL_OUTPUT \
+            ".log",                                                                              \
+            true, NULL                                                                           \
     }
 
 static const struct tool TOOLS[] = {
-    {"nsys", "nsys", "Nsight Systems", "profile --force-overwrite true --output " OUTPUT("nsys"),
+    {"nsys", "nsys", "Nsight Systems", "profile --force-overwrite true --output " TOOL_OUTPUT,
      false, NULL},
     {"ncu", "ncu", "Nsight Compute",
-     "--target-processes all --force-overwrite --log-file " OUTPUT("ncu") ".log --export " OUTPUT(
-         "ncu"),
+     "--target-processes all --force-overwrite --log-file " TOOL_OUTPUT
+     ".log --export " TOOL_OUTPUT,
      false, NULL},
     SANITIZER("memcheck"),
     SANITIZER("racecheck"),
@@ -30,7 +28,7 @@ static const struct tool TOOLS[] = {
     SANITIZER("synccheck"),
     {"valgrind", "valgrind", "valgrind",
      "--quiet --trace-children=yes --error-exitcode=99 --error-markers=" VALGRIND_MARK
-     " --log-file=" OUTPUT("valgrind") ".%p.log",
+     " --log-file=" TOOL_OUTPUT ".%p.log",
      true, VALGRIND_MARK},
 };
 

@@ -8,11 +8,14 @@ enum {
     TOOL_FINDING_STATUS = 99
 };
 
+/* In a tool's arguments, stands for JOB_DIR/NAME.rankN. */
+#define TOOL_OUTPUT "@"
+
 struct tool {
     const char *name;
     const char *program;
     const char *source;    /* where to get it */
-    const char *arguments; /* shell-style words; the tool itself expands %q{VARIABLE} */
+    const char *arguments; /* shell-style words */
     bool finds_errors;     /* and then exits with TOOL_FINDING_STATUS */
     /* For a tool with a log and a status for each process: what marks a finding there. Or NULL. */
     const char *finding_mark;

@@ -27,10 +27,6 @@ enum role {
     ROLE_LOOKS_UP,
 };
 
-enum {
-    CUDA_NOT_READY = 600
-};
-
 static const struct {
     const char *name;
     enum role role;
@@ -87,7 +83,8 @@ bool cuda_is_watched(const char *name)
 /* After these, every later call fails too: an exception or an assert in a kernel. */
 bool cuda_is_fault(int status)
 {
-    return status == 700 || status == 710 || (status >= 714 && status <= 719);
+    return status == 700 || status == CUDA_ASSERT ||
+           (status >= 714 && status <= CUDA_LAUNCH_FAILED);
 }
 
 static int settle_status(int status, const void *caller)
@@ -102,7 +99,9 @@ static int settle_status(int status, const void *caller)
         probe_post((struct posting){
             .kind = EVENT_GPU_FAULT, .code = status, .instruction = (word)caller - 1});
     }
-    return status;
+    /* With dumps on, the driver gives a failed assert the code of any other trap. */
+    return status == CUDA_LAUNCH_FAILED && atomic_load(&record->dumped_assertion) ? CUDA_ASSERT
+                                                                                  : status;
 }
 
 /* A watchdog may ask again and again about work that ended long ago, which is no progress. */

@@ -10,6 +10,7 @@
 
 #include "probe/record.h"
 
+#include <signal.h>
 #include <stddef.h>
 
 #define EXPORTED __attribute__((visibility("default")))
@@ -63,6 +64,9 @@ void signals_start(void);
 bool signals_catch_overflow(void);
 /* Open MPI installs its own handler, which cannot report an overflow, only where it sees none. */
 extern PER_THREAD bool signals_shown;
+
+/* traps.c */
+bool traps_dismiss(const siginfo_t *info, ucontext_t *interrupted);
 
 /* threads.c */
 void threads_add_signal_stack(void);

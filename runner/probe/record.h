@@ -40,6 +40,13 @@ enum {
     TAG_ANY = -1,
 };
 
+/* The driver's codes. */
+enum {
+    CUDA_NOT_READY = 600,
+    CUDA_ASSERT = 710,
+    CUDA_LAUNCH_FAILED = 719,
+};
+
 enum mpi_phase {
     PHASE_NO_MPI,
     PHASE_STARTING,
@@ -140,6 +147,7 @@ struct record {
     bool hold_failures;
     char dump_path[RECORD_NAME_SIZE]; /* for a GPU dump; empty for none */
     atomic_int dumps_begun;
+    atomic_bool dumped_assertion; /* the fault in the dump is a failed assert */
 
     atomic_int owner; /* the process that called MPI_Init */
     int32_t phase;

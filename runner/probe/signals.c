@@ -28,7 +28,7 @@ enum {
 };
 
 /* At a wall-time limit, Slurm sends SIGTERM to the ranks at the same moment as to rankrun. */
-static const int FATAL[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGSYS, SIGTERM};
+static const int FATAL[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGSYS, SIGTRAP, SIGTERM};
 
 static bool started;
 PER_THREAD bool signals_shown;
@@ -47,6 +47,8 @@ static bool is_readable(word address)
 
 static void on_fatal(int number, siginfo_t *info, void *context)
 {
+    if (number == SIGTRAP && info && context && traps_dismiss(info, context))
+        return;
     struct posting posting = {.kind = EVENT_SIGNAL, .code = number};
     /* A library that chains to this handler may pass on neither. */
     if (info && context) {

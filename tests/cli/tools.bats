@@ -52,9 +52,8 @@ build_overrun() {
     done
     PATH=$PWD/bin:$PATH launch rankrun -n 4 --tool 0:nsys --tool 1:ncu --tool 2:racecheck echo plain
     assert_success
-    local place='%q\{RANKRUN_JOB_DIR\}' rank='rank%q\{RANKRUN_RANK\}'
-    assert_matches "$output" "0 nsys profile .*--output $place/nsys.$rank echo plain"
-    assert_matches "$output" "1 ncu .*--export $place/ncu.$rank echo plain"
+    assert_matches "$output" "0 nsys profile .*--output $XDG_STATE_HOME/rankrun/[0-9]+/nsys.rank0 echo plain"
+    assert_matches "$output" "1 ncu .*--export $XDG_STATE_HOME/rankrun/[0-9]+/ncu.rank1 echo plain"
     assert_matches "$output" "2 compute-sanitizer --tool racecheck .*--error-exitcode 99 "
     assert_matches "$output" $'\nplain$'
 }

@@ -7,10 +7,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-__global__ void work_a_tenth_of_a_second(void)
+__global__ void work_about_a_tenth_of_a_second(void)
 {
-    for (int step = 0; step < 100; step++)
-        __nanosleep(1000000);
+    const long start = clock64();
+    while (clock64() - start < 150000000)
+        continue;
 }
 
 int main(int argc, char **argv)
@@ -19,7 +20,7 @@ int main(int argc, char **argv)
     int rank = 0;
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     for (int kernel = 0; rank == 0 && kernel < 10 * atoi(argv[1]); kernel++) {
-        work_a_tenth_of_a_second<<<1, 1>>>();
+        work_about_a_tenth_of_a_second<<<1, 1>>>();
         if (strcmp(argv[2], "sync") == 0)
             cudaDeviceSynchronize();
     }

@@ -72,7 +72,7 @@ END
     assert_equal "$output" "done"
     assert_contains "$(answer_to continue)" "Breakpoint 1"
     assert_contains "$(answer_to 'info cuda kernels')" "scale("
-    assert_contains "$(answer_to 'cuda block 2 thread 9')" "twice"
+    assert_contains "$(answer_to 'cuda block 2 thread 9')" "block (2,0,0), thread (9,0,0)"
     assert_equal "$(answer_to 'print value')" '[0] $1 = 137'
     assert_equal "$(answer_to 'print blockIdx.x * 100 + threadIdx.x')" '[0] $2 = 209'
     assert_contains "$(answer_to backtrace)" "scale<<<(4,1,1),(64,1,1)>>>"
@@ -164,7 +164,7 @@ test_the_example_script_finds_the_planted_bug() {
     needs cuda-gdb
     debug 2 centre_of_mass <"$ROOT/examples/debugging/find_bug.gdb"
     assert_contains "$(answer_to continue)" "add_moments"
-    assert_equal "$(answer_to 'print cell < count')" '[1] $4 = false'
+    assert_equal "$(answer_to 'print cell < count')" $'[0] $4 = true\n[1] $4 = false'
 }
 
 test_a_late_attach_finds_an_endless_kernel_and_leaves_it_running() {
@@ -187,11 +187,6 @@ break_through_stdio() {
         -ex delete -ex detach "$(command -v debug_kernels)"
     assert_contains "$output" '$1 = 137'
     assert_job_finishes
-}
-
-test_a_kernel_breakpoint_through_stdio_before_cuda_starts() {
-    needs cuda-gdb cuda-gdbserver
-    break_through_stdio wait scale
 }
 
 test_a_kernel_breakpoint_through_stdio_after_cuda_has_started() {

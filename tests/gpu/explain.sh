@@ -103,7 +103,7 @@ test_an_endless_kernel_has_its_line() {
 test_a_rank_that_works_on_its_gpu_is_no_hang() {
     local way
     for way in sync queue; do
-        explain --hang-timeout 2 busy_gpu 6 "$way"
+        explain --hang-timeout 1.5 busy_gpu 5 "$way"
         assert_status 0
     done
 }
@@ -123,8 +123,8 @@ test_a_rank_that_skips_an_nccl_collective_is_named() {
     assert_contains "$stderr" ncclDevKernel_AllReduce
 }
 
-test_two_ranks_in_different_nccl_collectives_are_not_guessed_at() {
-    explain_nccl other
+test_two_ranks_that_both_receive_in_nccl_are_not_guessed_at() {
+    explain_nccl both
     assert_report hang ""
     assert_contains "$stderr" "stuck in NCCL"
 }

@@ -8,6 +8,7 @@
 #include <string.h>
 
 enum {
+    SHOWN_LIST_WIDTH = 32,
     SHOWN_HOSTS = 3,
     SHOWN_FRAMES = 6,
     SHOWN_GROUPS = 6,
@@ -23,21 +24,42 @@ static char *join_and_clear(struct strvec *parts, const char *separator)
     return text;
 }
 
+/* Cuts after a whole item. */
+static char *shorten_list(const char *list)
+{
+    const char *cut = strlen(list) > SHOWN_LIST_WIDTH ? strchr(list + SHOWN_LIST_WIDTH, ',') : NULL;
+    return cut ? mem_format("%.*s,...", (int)(cut - list), list) : mem_strdup(list);
+}
+
+char *describe_rankset(hwloc_const_bitmap_t ranks)
+{
+    char *whole = rankset_phrase(ranks);
+    char *start = shorten_list(whole);
+    char *text = text_equals(start, whole)
+                     ? mem_strdup(whole)
+                     : mem_format("%s (%d in all)", start, hwloc_bitmap_weight(ranks));
+    free(start);
+    free(whole);
+    return text;
+}
+
 char *describe_ranks(const json_t *snapshots, hwloc_const_bitmap_t indices)
 {
     hwloc_bitmap_t ranks = rankset_create();
     struct strvec places = {0};
+    const bool is_one = hwloc_bitmap_weight(indices) == 1;
     rankset_foreach(index, indices) {
         const json_t *snapshot = json_array_get(snapshots, (size_t)index);
         const char *host = message_text(snapshot, "host", NULL);
         const int gpu = message_int(json_object_get(snapshot, "gpu"), "index", -1);
-        rankset_add(ranks, message_int(snapshot, "rank", index));
+        const int rank = message_int(snapshot, "rank", index);
+        rankset_add(ranks, rank >= 0 && rank < RANK_LIMIT ? rank : index);
         if (host && places.count <= SHOWN_HOSTS && !strvec_contains(&places, host))
             strvec_add(&places, places.count < SHOWN_HOSTS ? host : "...");
-        if (gpu >= 0 && hwloc_bitmap_weight(indices) == 1)
+        if (gpu >= 0 && is_one)
             strvec_addf(&places, "GPU %d", gpu);
     }
-    char *phrase = rankset_phrase(ranks);
+    char *phrase = describe_rankset(ranks);
     char *where = join_and_clear(&places, ", ");
     char *text = *where ? mem_format("%s (%s)", phrase, where) : mem_strdup(phrase);
     free(where);
@@ -70,7 +92,7 @@ char *describe_kernel(const json_t *kernel, bool with_block)
         strvec_addf(&parts, "thread %s", message_text(kernel, "thread", ""));
     if (name && !text_equals(function, name))
         strvec_addf(&parts, "in %s", function);
-    if (json_object_get(kernel, "line"))
+    if (frame_has_line(kernel))
         strvec_addf(&parts, "at %s:%d", message_text(kernel, "file", "?"),
                     message_int(kernel, "line", 0));
     return join_and_clear(&parts, with_block ? "  " : " ");
@@ -81,7 +103,7 @@ static void add_location(struct strvec *words, const char *lead, const json_t *f
     if (!json_is_object(frame))
         return;
     char *location = frame_location(frame);
-    strvec_addf(words, "%s%s %s", lead, json_object_get(frame, "line") ? "at" : "in", location);
+    strvec_addf(words, "%s%s %s", lead, frame_has_line(frame) ? "at" : "in", location);
     free(location);
 }
 
@@ -106,13 +128,14 @@ static char *describe_operation(const json_t *operation, const char *waiting_cal
     }
     const json_t *communicator = json_object_get(operation, "communicator");
     const char *name = message_text(communicator, "name", NULL);
-    const char *members = message_text(communicator, "members", NULL);
+    char *members = shorten_list(message_text(communicator, "members", ""));
     if (name && !text_equals(name, "MPI_COMM_WORLD"))
         strvec_addf(&words, "on \"%s\"", name);
     else if (!name && text_equals(members, "all"))
         strvec_add(&words, "on a copy of MPI_COMM_WORLD");
-    else if (!name && members)
+    else if (!name && *members)
         strvec_addf(&words, "on a communicator of ranks %s", members);
+    free(members);
     if (was_posted)
         add_location(&words, "posted ", json_object_get(operation, "posted"));
     return join_and_clear(&words, " ");
@@ -144,11 +167,11 @@ static char *describe_doing(const json_t *snapshot, bool in_detail)
     const char *library_call = snapshot_library_call(snapshot);
     if (message_flag(snapshot, "silent"))
         return mem_strdup("out of reach");
-    if (json_object_get(snapshot, "status"))
+    if (snapshot_has_ended(snapshot))
         return mem_format("gone, with status %d", message_int(snapshot, "status", 0));
     if (!message_text(snapshot, "host", NULL))
         return mem_strdup("not started");
-    if (snapshot_call(snapshot) || json_object_get(snapshot, "gpu_call") ||
+    if (snapshot_call(snapshot) || message_text(snapshot, "gpu_call", NULL) ||
         message_flag(snapshot, "nccl")) {
         strvec_addf(&words, "waiting in %s",
                     library_call ? library_call : message_text(snapshot, "gpu_call", "NCCL"));
@@ -170,7 +193,7 @@ static char *describe_doing(const json_t *snapshot, bool in_detail)
     if (message_text(kernel, "name", NULL)) {
         strvec_add(&words, "for kernel");
         strvec_take(&words, describe_kernel(kernel, false));
-    } else if (message_flag(snapshot, "nccl") && json_object_get(snapshot, "gpu_call")) {
+    } else if (message_flag(snapshot, "nccl") && message_text(snapshot, "gpu_call", NULL)) {
         strvec_add(&words, "for NCCL");
     }
     char *text = join_and_clear(&words, " ");
@@ -210,7 +233,7 @@ void describe_groups(const json_t *snapshots, hwloc_const_bitmap_t first, hwloc_
         hwloc_bitmap_t ranks = rankset_create();
         for (size_t index = 0; index < json_array_size(members); index++)
             rankset_add(ranks, (int)json_integer_value(json_array_get(members, index)));
-        char *phrase = rankset_phrase(ranks);
+        char *phrase = describe_rankset(ranks);
         const bool one = json_array_size(members) == 1;
         strvec_addf(lines, "%s %s %s", phrase,
                     in_past ? (one ? "was" : "were") : (one ? "is" : "are"), doing);
@@ -240,9 +263,14 @@ void describe_stderr(const json_t *snapshot, struct strvec *lines)
             end = index;
     }
     const size_t start = end > SHOWN_STDERR_LINES ? end - SHOWN_STDERR_LINES : 0;
-    for (size_t index = start; index < end; index++)
-        strvec_addf(lines, "%-8s%s", index == start ? "stderr" : "",
-                    json_string_value(json_array_get(all, index)));
+    const char *lead = "stderr";
+    for (size_t index = start; index < end; index++) {
+        const char *line = json_string_value(json_array_get(all, index));
+        if (line) {
+            strvec_addf(lines, "%-8s%s", lead, line);
+            lead = "";
+        }
+    }
 }
 
 /* Device memory is mapped on the host too, without any access. */
@@ -275,10 +303,10 @@ void describe_advice(const json_t *snapshot, struct strvec *lines)
                           "forbidden there");
     else if (message_flag(snapshot, "needs_py_spy"))
         strvec_add(lines, "advice  install py-spy to see Python's lines");
-    else if (place && !json_object_get(place, "line"))
+    else if (place && !frame_has_line(place))
         strvec_addf(lines, "advice  rebuild %s with -g, and do not strip it, to see source lines",
                     message_text(place, "module", "the program"));
-    if (message_text(kernel, "name", NULL) && !json_object_get(kernel, "line") &&
+    if (message_text(kernel, "name", NULL) && !frame_has_line(kernel) &&
         !message_flag(snapshot, "nccl"))
         strvec_add(lines, "advice  rebuild with nvcc -lineinfo to see the kernel's source line");
     if (message_flag(kernel, "needs_cuda_gdb") && !message_flag(kernel, "dumped"))

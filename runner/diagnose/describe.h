@@ -4,6 +4,8 @@
 
 #include "diagnose/snapshot.h"
 
+/* "ranks 0-2,5", or for a long list "ranks 1,3,5,... (500 in all)". */
+char *describe_rankset(hwloc_const_bitmap_t ranks);
 /* "rank 5 (node2, GPU 1)", or "ranks 0-3 (node1, node2)". */
 char *describe_ranks(const json_t *snapshots, hwloc_const_bitmap_t indices);
 /* "cudaDeviceSynchronize <- step (solver.cu:131) <- main (main.c:40)"; empty without a stack. */

@@ -52,7 +52,7 @@ static char *describe_crash(const json_t *snapshot, const json_t *failure, bool 
     if (message_text(failure, "text", NULL))
         return mem_format("crashed: %s (SIGSEGV)", message_text(failure, "text", ""));
     const bool shows_address = with_address && (number == SIGSEGV || number == SIGBUS) &&
-                               json_object_get(failure, "address");
+                               message_text(failure, "address", NULL);
     char *signal = signal_text(number);
     char *text = mem_format("crashed: %s%s%s", signal, shows_address ? " at address " : "",
                             shows_address ? message_text(failure, "address", "") : "");
@@ -67,7 +67,7 @@ static char *describe_killing(const json_t *failure)
     const json_t *oom = json_object_get(failure, "oom");
     char *by_whom = json_is_true(oom)    ? mem_strdup(", from the out-of-memory killer")
                     : json_is_false(oom) ? mem_strdup(", not from the out-of-memory killer")
-                    : json_object_get(failure, "sender")
+                    : message_int(failure, "sender", 0)
                         ? mem_format(", from process %d", message_int(failure, "sender", 0))
                         : mem_strdup("");
     char *signal = signal_text(message_int(failure, "code", 0));
@@ -147,7 +147,7 @@ static void add_other_failures(char *const *likenesses, hwloc_bitmap_t rest, str
         const int model = hwloc_bitmap_first(rest);
         hwloc_bitmap_t group =
             shown < SHOWN_OTHER_FAILURES ? take_alike(likenesses, rest, model) : rankset_copy(rest);
-        char *phrase = rankset_phrase(group);
+        char *phrase = describe_rankset(group);
         strvec_addf(lines, "after that, %s %s", phrase,
                     shown < SHOWN_OTHER_FAILURES ? likenesses[model] : "failed too");
         hwloc_bitmap_andnot(rest, rest, group);
@@ -183,6 +183,8 @@ struct verdict verdict_on_failure(const json_t *snapshots, size_t first)
                               message_int(failure, "status", STATUS_FAILURE),
                               take_alike(likenesses, rest, (int)first),
                               {0}};
+    rankset_add(verdict.culprits, (int)first);
+    rankset_add(failed, (int)first);
 
     char *who = describe_ranks(snapshots, verdict.culprits);
     char *what = describe_failure(culprit, hwloc_bitmap_weight(verdict.culprits) == 1);

@@ -2,6 +2,7 @@
  * The verdict on a job in which no rank has failed. The culprits are the ranks that others wait for
  * and that are outside MPI, in a kernel of their own or in finalize; else the members of a cycle of
  * sends and receives; else the ranks that are not in the majority's collective; else nobody.
+ * A rank that does not answer may only be waiting, so any proof against another goes first.
  */
 #include "diagnose/describe.h"
 #include "diagnose/verdict.h"
@@ -59,28 +60,48 @@ static char *blame(const json_t *snapshots, hwloc_const_bitmap_t ranks, const ch
     return hwloc_bitmap_iszero(ranks) ? NULL : say_of(snapshots, ranks, one, many);
 }
 
-static char *find_culprits(const json_t *snapshots, hwloc_const_bitmap_t dissenters,
+static char *blame_dissenters(const json_t *snapshots, hwloc_const_bitmap_t dissenters,
+                              hwloc_bitmap_t culprits)
+{
+    return blame(snapshots, dissenters, "is not in the collective that most ranks are in",
+                 "are not in the collective that most ranks are in", culprits);
+}
+
+static char *find_culprits(const json_t *snapshots, hwloc_bitmap_t dissenters, bool calls_differ,
                            hwloc_bitmap_t culprits)
 {
     hwloc_bitmap_t awaited = waits_awaited(snapshots);
     hwloc_bitmap_t cycles = waits_cycles(snapshots);
+    hwloc_bitmap_t silent = waits_ranks_in(snapshots, STANCE_SILENT);
     hwloc_bitmap_t in_kernels = waits_ranks_in(snapshots, STANCE_KERNEL);
     hwloc_bitmap_t in_nccl = waits_ranks_in(snapshots, STANCE_NCCL);
+    hwloc_bitmap_t unknown = waits_unseen_kernels(snapshots);
+    hwloc_bitmap_or(unknown, unknown, silent);
+    hwloc_bitmap_and(silent, silent, awaited);
+    hwloc_bitmap_andnot(awaited, awaited, unknown);
+    hwloc_bitmap_andnot(dissenters, dissenters, unknown);
+    hwloc_bitmap_andnot(in_kernels, in_kernels, unknown);
+
     char *finding = blame_among(snapshots, awaited, culprits);
     if (!finding)
         finding = blame(snapshots, cycles, "waits for itself", "wait for each other in a cycle",
                         culprits);
+    if (!finding && calls_differ)
+        finding = blame_dissenters(snapshots, dissenters, culprits);
     if (!finding)
-        finding = blame(snapshots, dissenters, "is not in the collective that most ranks are in",
-                        "are not in the collective that most ranks are in", culprits);
+        finding = blame_among(snapshots, silent, culprits);
+    if (!finding)
+        finding = blame_dissenters(snapshots, dissenters, culprits);
     /* Nobody waits for them, since every rank has such a kernel or there is only one rank. */
     if (!finding)
         finding = blame_among(snapshots, in_kernels, culprits);
     if (!finding)
         finding = mem_format("%sthe evidence singles out no rank",
                              hwloc_bitmap_iszero(in_nccl) ? "" : "ranks are stuck in NCCL, and ");
+    hwloc_bitmap_free(unknown);
     hwloc_bitmap_free(in_nccl);
     hwloc_bitmap_free(in_kernels);
+    hwloc_bitmap_free(silent);
     hwloc_bitmap_free(cycles);
     hwloc_bitmap_free(awaited);
     return finding;
@@ -90,7 +111,7 @@ static void explain_stall(const json_t *snapshots, const char *occasion, struct 
 {
     char *mismatches[] = {NULL, waits_tag_mismatch(snapshots)};
     hwloc_bitmap_t dissenters = waits_dissenters(snapshots, &mismatches[0]);
-    char *finding = find_culprits(snapshots, dissenters, verdict->culprits);
+    char *finding = find_culprits(snapshots, dissenters, mismatches[0], verdict->culprits);
     strvec_addf(&verdict->lines, "%s: %s", occasion, finding);
     for (size_t index = 0; index < COUNT_OF(mismatches); index++) {
         if (mismatches[index])

@@ -2,14 +2,17 @@
 
 #include "base/path.h"
 #include "base/text.h"
-#include "control/message.h"
 #include "diagnose/origin.h"
+#include "diagnose/snapshot.h"
 
 #include <ctype.h>
 #include <regex.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define TRIPLE "[0-9]+,[0-9]+,[0-9]+"
+/* Demangling puts a return type before a template, and arguments after any function. */
+#define FUNCTION "(void )?([^ (<]+)"
 
 enum {
     GROUP_LIMIT = 6
@@ -41,14 +44,22 @@ static void set_place(json_t *kernel, const char *function, const char *path, co
                     strtol(line, NULL, 10));
 }
 
-/* "#1  0x7f00 in scale<<<(4,1,1),(64,1,1)>>> (x=0x7f10) at /src/f.cu:10", at any depth of inlining.
- */
+/* Its parenthesis would pass for the start of the arguments. */
+static void drop_anonymous_namespaces(char *line)
+{
+    static const char NAMESPACE[] = "(anonymous namespace)::";
+    for (char *at = line; (at = strstr(at, NAMESPACE));) {
+        const char *rest = at + strlen(NAMESPACE);
+        memmove(at, rest, strlen(rest) + 1);
+    }
+}
+
+/* "#1  0x7f00 in scale<<<(4,1,1),(64,1,1)>>> (x=0x7f10) at /src/f.cu:10", perhaps inlined. */
 static void read_frame(json_t *kernel, const char *line, bool *placed)
 {
     struct strvec head = {0};
     struct strvec groups = {0};
-    if (!match(line, "^#([0-9]+) +(0x[0-9a-f]+ in )?(\\(anonymous namespace\\)::)?([^ (<]+)",
-               &head))
+    if (!match(line, "^#([0-9]+) +(0x[0-9a-f]+ in )?" FUNCTION, &head))
         return;
     if (match(line, "(<<<[^>]*>>>)", &groups))
         message_put_text(message_put_text(kernel, "name", head.items[3]), "launch",
@@ -56,7 +67,9 @@ static void read_frame(json_t *kernel, const char *line, bool *placed)
     if (!*placed && match(line, "\\) at (.+):([0-9]+)( in .*)?$", &groups)) {
         *placed = !origin_is_system_source(groups.items[0]);
         /* By the time that a warp stops, it may be past the line that the exception names. */
-        if (*placed && !(json_object_get(kernel, "line") && text_equals(head.items[0], "0")))
+        const bool is_known = frame_has_line(kernel) && text_equals(head.items[0], "0") &&
+                              !origin_is_system_source(message_text(kernel, "path", ""));
+        if (*placed && !is_known)
             set_place(kernel, head.items[3], groups.items[0], groups.items[1]);
     }
     strvec_clear(&groups);
@@ -70,16 +83,17 @@ void kernel_read_debugger(json_t *kernel, const char *text)
     strvec_split(&lines, text, "\n");
     bool placed = false;
     for (size_t index = 0; index < lines.count; index++) {
-        const char *line = lines.items[index];
+        char *line = lines.items[index];
+        drop_anonymous_namespaces(line);
         if (match(line, "^CUDA Exception: (.+)$", &groups)) {
             for (char *letter = groups.items[0]; *letter; letter++)
                 *letter = (char)tolower((unsigned char)*letter);
             message_put_text(kernel, "exception", groups.items[0]);
         } else if (text_equals(line, "Assertion failed.")) {
             message_put_text(kernel, "exception", KERNEL_ASSERTION);
-        } else if (match(line, "triggered at PC 0x[0-9a-f]+ +([^(]+).* \\((.+):([0-9]+)\\)$",
+        } else if (match(line, "triggered at PC 0x[0-9a-f]+ +" FUNCTION ".* \\((.+):([0-9]+)\\)$",
                          &groups)) {
-            set_place(kernel, text_trim(groups.items[0]), groups.items[1], groups.items[2]);
+            set_place(kernel, groups.items[1], groups.items[2], groups.items[3]);
         } else if (match(line,
                          "grid (-?[0-9]+),.* block (\\(" TRIPLE "\\)), thread (\\(" TRIPLE "\\))",
                          &groups)) {

@@ -2,38 +2,49 @@
 #include "diagnose/waits.h"
 
 #include "base/text.h"
+#include "diagnose/describe.h"
 #include "probe/record.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    SHOWN_CHOICES = 4
+};
+
 static const char ABSENT[] = "";
 
-static const json_t *peer_entry(const json_t *snapshots, int rank, int peer)
+/* Then that message is on its way, and others with other tags may be too. */
+static bool is_receiving(const json_t *snapshots, int rank, int peer, const json_t *send)
 {
-    char *key = mem_format("%d", peer);
-    const json_t *entry =
-        json_object_get(json_object_get(json_array_get(snapshots, (size_t)rank), "peers"), key);
-    free(key);
-    return entry;
+    const json_t *operations = waits_operations(snapshots, rank);
+    for (size_t index = 0; index < json_array_size(operations); index++) {
+        const json_t *operation = json_array_get(operations, index);
+        if (waits_has_role(operation, "receive") &&
+            message_int(operation, "peer", PEER_UNKNOWN) == peer &&
+            message_int(operation, "tag", TAG_ANY) == message_int(send, "tag", 0))
+            return true;
+    }
+    return false;
 }
 
-/* If the peer has sent as many messages as there were receives, and one still waits, one is
- * unmatched. */
+/* If there was a message for every receive, and one still waits, then one message is unmatched. */
 static char *tag_mismatch_of(const json_t *snapshots, int rank, const json_t *receive)
 {
     const int peer = message_int(receive, "peer", PEER_UNKNOWN);
     const int tag = message_int(receive, "tag", TAG_ANY);
     if (!waits_has_role(receive, "receive") || peer < 0 || tag == TAG_ANY)
         return NULL;
-    const json_t *sent = peer_entry(snapshots, peer, rank);
+    const json_t *sent = waits_traffic(snapshots, peer, rank);
     const json_t *send = json_object_get(sent, "last_send");
-    const int posted = message_int(peer_entry(snapshots, rank, peer), "receives_posted", -1);
+    const int posted = message_int(waits_traffic(snapshots, rank, peer), "receives_posted", -1);
     const bool only_probes = strstr(message_text(receive, "call", ""), "robe") &&
                              !text_equals(message_text(receive, "call", ""), "MPI_Mprobe");
     if (!send || message_int(send, "tag", tag) == tag || (posted < 0 && !only_probes) ||
         message_int(sent, "sent", 0) < (posted > 0 ? posted : 0) + only_probes ||
-        !text_equals(waits_communicator(send), waits_communicator(receive)))
+        !text_equals(waits_communicator(send), waits_communicator(receive)) ||
+        waits_is_being_served(snapshots, rank, receive) ||
+        is_receiving(snapshots, rank, peer, send))
         return NULL;
     const json_t *place = json_object_get(send, "posted");
     char *where = json_is_object(place) ? frame_location(place) : NULL;
@@ -57,40 +68,61 @@ char *waits_tag_mismatch(const json_t *snapshots)
 
 /* The members of one collective, by what each of them called. */
 struct ballot {
-    struct strvec choices;
-    hwloc_bitmap_t *voters;
-    int total;
+    json_t *voters; /* an array of ranks for each choice */
+    size_t total;
 };
+
+static struct ballot ballot_open(void)
+{
+    return (struct ballot){mem_check(json_object()), 0};
+}
 
 static void ballot_add(struct ballot *ballot, const char *choice, int rank)
 {
-    size_t index = 0;
-    while (index < ballot->choices.count && !text_equals(ballot->choices.items[index], choice))
-        index++;
-    if (index == ballot->choices.count) {
-        strvec_add(&ballot->choices, choice);
-        ballot->voters = mem_resize(ballot->voters, index + 1, sizeof(hwloc_bitmap_t));
-        ballot->voters[index] = rankset_create();
-    }
-    rankset_add(ballot->voters[index], rank);
+    if (!json_object_get(ballot->voters, choice))
+        json_object_set_new(ballot->voters, choice, json_array());
+    json_array_append_new(json_object_get(ballot->voters, choice), json_integer(rank));
     ballot->total++;
 }
 
+static void add_voters(hwloc_bitmap_t ranks, const json_t *voters)
+{
+    for (size_t index = 0; index < json_array_size(voters); index++)
+        rankset_add(ranks, (int)json_integer_value(json_array_get(voters, index)));
+}
+
+static char *describe_choice(const char *choice, const json_t *voters)
+{
+    hwloc_bitmap_t ranks = rankset_create();
+    add_voters(ranks, voters);
+    char *who = describe_rankset(ranks);
+    char *text = mem_format("%s called %s", who, choice);
+    free(who);
+    hwloc_bitmap_free(ranks);
+    return text;
+}
+
+/* NULL if all who came called the same. */
 static char *describe_ballot(const struct ballot *ballot)
 {
     struct strvec parts = {0};
     bool same_call = true;
+    size_t unshown_ranks = 0;
     const char *model = NULL;
-    for (size_t index = 0; index < ballot->choices.count; index++) {
-        const char *choice = ballot->choices.items[index];
+    const char *choice = NULL;
+    json_t *voters = NULL;
+    json_object_foreach(ballot->voters, choice, voters) {
         if (!*choice)
             continue;
         model = model ? model : choice;
         same_call = same_call && strncmp(choice, model, strcspn(model, " ") + 1) == 0;
-        char *ranks = rankset_phrase(ballot->voters[index]);
-        strvec_addf(&parts, "%s called %s", ranks, choice);
-        free(ranks);
+        if (parts.count < SHOWN_CHOICES)
+            strvec_take(&parts, describe_choice(choice, voters));
+        else
+            unshown_ranks += json_array_size(voters);
     }
+    if (unshown_ranks)
+        strvec_addf(&parts, "and %zu more rank%s", unshown_ranks, text_plural(unshown_ranks));
     char *list = strvec_join(&parts, "; ");
     char *text =
         parts.count > 1
@@ -111,19 +143,18 @@ struct tally {
 static bool ballot_close(struct ballot *ballot, bool is_awaited, struct tally *tally)
 {
     char *finding = describe_ballot(ballot);
-    for (size_t winner = 0; (finding || is_awaited) && winner < ballot->choices.count; winner++) {
-        if (2 * hwloc_bitmap_weight(ballot->voters[winner]) <= ballot->total ||
-            !*ballot->choices.items[winner] || ballot->choices.count == 1)
-            continue;
-        for (size_t index = 0; index < ballot->choices.count; index++) {
-            hwloc_bitmap_t side = index == winner ? tally->held_up : tally->dissenters;
-            hwloc_bitmap_or(side, side, ballot->voters[index]);
-        }
+    const json_t *majority = NULL;
+    const char *choice = NULL;
+    json_t *voters = NULL;
+    json_object_foreach(ballot->voters, choice, voters) {
+        if (*choice && 2 * json_array_size(voters) > ballot->total)
+            majority = voters;
     }
-    for (size_t index = 0; index < ballot->choices.count; index++)
-        hwloc_bitmap_free(ballot->voters[index]);
-    free(ballot->voters);
-    strvec_clear(&ballot->choices);
+    if (majority && (finding || is_awaited) && json_object_size(ballot->voters) > 1) {
+        json_object_foreach(ballot->voters, choice, voters)
+            add_voters(voters == majority ? tally->held_up : tally->dissenters, voters);
+    }
+    json_decref(ballot->voters);
     const bool differed = finding;
     if (tally->finding)
         free(finding);
@@ -138,8 +169,6 @@ static void vote(struct ballot *ballot, const json_t *snapshots, int rank, const
     const json_t *collectives =
         json_object_get(json_array_get(snapshots, (size_t)rank), "collectives");
     const json_t *recent = json_object_get(json_object_get(collectives, communicator), "recent");
-    if (waits_collective_count(snapshots, rank, communicator) < sequence)
-        ballot_add(ballot, ABSENT, rank);
     for (size_t index = 0; index < json_array_size(recent); index++) {
         const json_t *operation = json_array_get(recent, index);
         const int root = message_int(operation, "peer", PEER_NULL);
@@ -153,47 +182,50 @@ static void vote(struct ballot *ballot, const json_t *snapshots, int rank, const
     }
 }
 
-/* Small collectives complete on some ranks even when they do not match, so look a little way back.
- */
+/* Small collectives complete on some ranks even when they do not match, so look back a little. */
 static void examine_collective(const json_t *snapshots, const json_t *operation,
                                struct tally *tally)
 {
     const int last = message_int(operation, "sequence", 0);
     hwloc_bitmap_t members = waits_members(operation, json_array_size(snapshots));
     bool differed = false;
-    for (int sequence = last >= RECORD_RECENT ? last - RECORD_RECENT + 1 : 1;
-         !differed && sequence <= last; sequence++) {
-        struct ballot ballot = {0};
-        rankset_foreach(member, members)
-            vote(&ballot, snapshots, member, waits_communicator(operation), sequence);
-        differed = ballot_close(&ballot, sequence == last, tally);
+    for (int back = RECORD_RECENT - 1; !differed && back >= 0; back--) {
+        if (back >= last)
+            continue;
+        struct ballot ballot = ballot_open();
+        hwloc_bitmap_t late = waits_latecomers(snapshots, operation, last - back);
+        rankset_foreach(member, members) {
+            if (rankset_has(late, member))
+                ballot_add(&ballot, ABSENT, member);
+            else
+                vote(&ballot, snapshots, member, waits_communicator(operation), last - back);
+        }
+        hwloc_bitmap_free(late);
+        differed = ballot_close(&ballot, back == 0, tally);
     }
     hwloc_bitmap_free(members);
 }
 
-/* A kernel's name starts like ncclDevKernel_AllReduce_Sum_f32. Not every rank's is known. */
+/* "AllReduce_Sum_f32" of ncclDevKernel_AllReduce_Sum_f32. NULL if the kernel was not seen. */
+static const char *nccl_operation(const json_t *snapshots, int rank)
+{
+    const json_t *kernel = json_object_get(json_array_get(snapshots, (size_t)rank), "kernel");
+    const char *separator = strchr(message_text(kernel, "name", ""), '_');
+    return separator ? separator + 1 : NULL;
+}
+
 static void examine_nccl(const json_t *snapshots, struct tally *tally)
 {
     hwloc_bitmap_t in_nccl = waits_ranks_in(snapshots, STANCE_NCCL);
     bool all_named = true;
     rankset_foreach(rank, in_nccl)
-        all_named =
-            all_named &&
-            strchr(message_text(json_object_get(json_array_get(snapshots, (size_t)rank), "kernel"),
-                                "name", ""),
-                   '_');
-    struct ballot ballot = {0};
-    for (size_t rank = 0; rank < json_array_size(snapshots); rank++) {
-        const bool is_in = rankset_has(in_nccl, (int)rank);
-        const char *name =
-            is_in && all_named
-                ? strchr(message_text(json_object_get(json_array_get(snapshots, rank), "kernel"),
-                                      "name", "_"),
-                         '_') +
-                      1
-                : "";
+        all_named = all_named && nccl_operation(snapshots, rank);
+    struct ballot ballot = ballot_open();
+    for (int rank = 0; (size_t)rank < json_array_size(snapshots); rank++) {
+        const char *known = all_named ? nccl_operation(snapshots, rank) : NULL;
+        const char *name = known ? known : "";
         char *choice = mem_format("nccl%.*s", (int)strcspn(name, "_"), name);
-        ballot_add(&ballot, is_in ? choice : ABSENT, (int)rank);
+        ballot_add(&ballot, rankset_has(in_nccl, rank) ? choice : ABSENT, rank);
         free(choice);
     }
     ballot_close(&ballot, true, tally);

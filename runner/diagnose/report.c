@@ -27,7 +27,7 @@ static void add_merged_stacks(const json_t *snapshots, struct strvec *lines)
         snapshot_labels(snapshot, &host_labels);
         strvec_extend(&labels, host_labels.items);
         if (labels.count == 0)
-            strvec_add(&labels, json_object_get(snapshot, "status") ? "(ended)" : "(no stack)");
+            strvec_add(&labels, snapshot_has_ended(snapshot) ? "(ended)" : "(no stack)");
         stack_tree_add(tree, (int)rank, &labels);
         strvec_clear(&host_labels);
         strvec_clear(&labels);
@@ -40,7 +40,7 @@ static void add_merged_stacks(const json_t *snapshots, struct strvec *lines)
 static void add_frame(const json_t *frame, size_t level, struct strvec *lines)
 {
     const char *function = message_text(frame, "function", "??");
-    if (json_object_get(frame, "line"))
+    if (frame_has_line(frame))
         strvec_addf(lines, "  #%-3zu%s at %s:%d", level, function, message_text(frame, "path", "?"),
                     message_int(frame, "line", 0));
     else
@@ -62,8 +62,11 @@ static void add_culprit(const json_t *snapshot, int rank, struct strvec *lines)
         strvec_add(lines, "  no stack");
     if (json_array_size(said) > 0)
         strvec_add(lines, "  The end of its stderr:");
-    for (size_t index = 0; index < json_array_size(said); index++)
-        strvec_addf(lines, "  | %s", json_string_value(json_array_get(said, index)));
+    for (size_t index = 0; index < json_array_size(said); index++) {
+        const char *line = json_string_value(json_array_get(said, index));
+        if (line)
+            strvec_addf(lines, "  | %s", line);
+    }
 }
 
 char *report_to_text(const struct verdict *verdict, const json_t *snapshots)
@@ -83,26 +86,41 @@ char *report_to_text(const struct verdict *verdict, const json_t *snapshots)
     return text;
 }
 
-static json_t *copy_field(json_t *entry, const char *name, const json_t *source, const char *field)
+/* A field has its own type or is null, whatever the snapshot holds. */
+static json_t *copy_field(const json_t *source, const char *field, json_type type)
 {
-    return message_put(entry, name, json_deep_copy(json_object_get(source, field)));
+    const json_t *value = json_object_get(source, field);
+    return value && json_typeof(value) == type ? json_deep_copy(value) : NULL;
 }
 
 static json_t *rank_to_json(const json_t *snapshot, size_t rank, bool is_culprit)
 {
     const json_t *place = snapshot_place(snapshot);
+    const json_t *call = json_object_get(snapshot, "call");
+    const struct {
+        const char *name;
+        const json_t *source;
+        const char *field;
+        json_type type;
+    } fields[] = {
+        {"host", snapshot, "host", JSON_STRING},
+        {"gpu", json_object_get(snapshot, "gpu"), "pci", JSON_STRING},
+        {"call", call, "name", JSON_STRING},
+        {"function", place, "function", JSON_STRING},
+        {"file", place, "file", JSON_STRING},
+        {"line", place, "line", JSON_INTEGER},
+        {"path", place, "path", JSON_STRING},
+        {"operations", call, "operations", JSON_ARRAY},
+        {"status", snapshot, "status", JSON_INTEGER},
+        {"failure", snapshot, "failure", JSON_OBJECT},
+        {"kernel", snapshot, "kernel", JSON_OBJECT},
+        {"stack", snapshot, "stack", JSON_ARRAY},
+    };
     json_t *entry = message_put_int(mem_check(json_object()), "rank", (json_int_t)rank);
-    copy_field(entry, "host", snapshot, "host");
-    copy_field(entry, "gpu", json_object_get(snapshot, "gpu"), "pci");
-    message_put_text(entry, "call", snapshot_call(snapshot));
-    static const char *const OF_PLACE[] = {"function", "file", "line", "path"};
-    for (size_t index = 0; index < COUNT_OF(OF_PLACE); index++)
-        copy_field(entry, OF_PLACE[index], place, OF_PLACE[index]);
-    copy_field(entry, "operations", json_object_get(snapshot, "call"), "operations");
-    static const char *const OF_SNAPSHOT[] = {"status", "failure", "kernel", "stack"};
-    for (size_t index = 0; index < COUNT_OF(OF_SNAPSHOT); index++)
-        copy_field(entry, OF_SNAPSHOT[index], snapshot, OF_SNAPSHOT[index]);
-    json_t *said = json_deep_copy(json_object_get(snapshot, "stderr"));
+    for (size_t index = 0; index < COUNT_OF(fields); index++)
+        message_put(entry, fields[index].name,
+                    copy_field(fields[index].source, fields[index].field, fields[index].type));
+    json_t *said = copy_field(snapshot, "stderr", JSON_ARRAY);
     while (!is_culprit && json_array_size(said) > STDERR_LINES)
         json_array_remove(said, 0);
     return message_put(entry, "stderr", said);

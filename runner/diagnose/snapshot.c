@@ -5,15 +5,24 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The innermost frame that is the user's and has a line, or else is the user's. The size if none.
- */
+bool frame_has_line(const json_t *frame)
+{
+    return json_is_integer(json_object_get(frame, "line"));
+}
+
+bool snapshot_has_ended(const json_t *snapshot)
+{
+    return json_is_integer(json_object_get(snapshot, "status"));
+}
+
+/* The innermost of the user's frames with a line, or else without. The size if there is none. */
 static size_t place_level(const json_t *stack)
 {
     size_t found = json_array_size(stack);
     for (size_t level = found; level-- > 0;) {
         const json_t *frame = json_array_get(stack, level);
-        if (message_flag(frame, "user") && (json_object_get(frame, "line") ||
-                                            !json_object_get(json_array_get(stack, found), "line")))
+        if (message_flag(frame, "user") &&
+            (frame_has_line(frame) || !frame_has_line(json_array_get(stack, found))))
             found = level;
     }
     return found;
@@ -28,7 +37,7 @@ const json_t *snapshot_host_place(const json_t *snapshot)
 const json_t *snapshot_place(const json_t *snapshot)
 {
     const json_t *kernel = json_object_get(snapshot, "kernel");
-    return json_object_get(kernel, "line") && !message_flag(snapshot, "nccl")
+    return frame_has_line(kernel) && !message_flag(snapshot, "nccl")
                ? kernel
                : snapshot_host_place(snapshot);
 }
@@ -76,7 +85,7 @@ bool snapshot_has_function(const json_t *snapshot, const char *name)
 char *frame_location(const json_t *frame)
 {
     const char *function = message_text(frame, "function", NULL);
-    if (json_object_get(frame, "line"))
+    if (frame_has_line(frame))
         return mem_format("%s:%d", message_text(frame, "file", "?"), message_int(frame, "line", 0));
     return function ? mem_strdup(function)
                     : mem_format("%s+%s", message_text(frame, "module", "?"),
@@ -86,7 +95,7 @@ char *frame_location(const json_t *frame)
 char *frame_label(const json_t *frame)
 {
     char *location = frame_location(frame);
-    if (!json_object_get(frame, "line") || !message_text(frame, "function", NULL))
+    if (!frame_has_line(frame) || !message_text(frame, "function", NULL))
         return location;
     char *label = mem_format("%s (%s)", message_text(frame, "function", ""), location);
     free(location);

@@ -1,6 +1,6 @@
 /*
  * A snapshot is what one rank was doing, as a JSON object. Agents make them, and every verdict is a
- * pure function of them. Any field may be missing.
+ * pure function of them. Any field may be missing; null or a wrong type counts as missing.
  *
  *   rank, host, gpu {pci, index}
  *   silent       true if its agent did not answer
@@ -11,7 +11,8 @@
  *   raised       true if that stack is the traceback of an uncaught Python exception
  *   call         the MPI call that it waits in: {name, operations}
  *     operation  {call, role, peer, tag, communicator, sequence, posted}; the role is send, receive
- *                or collective, and a collective's peer is its root
+ *                or collective, and a collective's peer is its root; `perhaps_done` marks the
+ *                sending half of an exchange, which follows the receiving half
  *     communicator  {id, name, members}; the id is the same on all of its members
  *   collectives  by communicator id: {count, recent: [operation]}
  *   peers        by rank: {sent, receives_posted, last_send: operation}
@@ -38,6 +39,9 @@ const char *snapshot_library_call(const json_t *snapshot);
 /* The last line of its stderr that has this text, or NULL. */
 const char *snapshot_stderr_with(const json_t *snapshot, const char *text);
 bool snapshot_has_function(const json_t *snapshot, const char *name);
+bool snapshot_has_ended(const json_t *snapshot);
+/* Also for a kernel. */
+bool frame_has_line(const json_t *frame);
 
 /* The caller frees these texts. "solver.c:41", or "step" or "solver+0x1a2b" without a line. */
 char *frame_location(const json_t *frame);

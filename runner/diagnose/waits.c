@@ -9,13 +9,13 @@ static enum stance stance_of(const json_t *snapshot)
 {
     if (message_flag(snapshot, "silent") || !message_text(snapshot, "host", NULL))
         return STANCE_SILENT;
-    if (json_object_get(snapshot, "status"))
+    if (snapshot_has_ended(snapshot))
         return STANCE_ENDED;
     if (snapshot_call(snapshot))
         return text_equals(snapshot_call(snapshot), "MPI_Finalize") ? STANCE_FINALIZE : STANCE_MPI;
     if (message_flag(snapshot, "nccl"))
         return STANCE_NCCL;
-    return json_object_get(snapshot, "gpu_call") ? STANCE_KERNEL : STANCE_OUTSIDE;
+    return message_text(snapshot, "gpu_call", NULL) ? STANCE_KERNEL : STANCE_OUTSIDE;
 }
 
 hwloc_bitmap_t waits_ranks_in(const json_t *snapshots, unsigned stances)
@@ -66,24 +66,76 @@ bool waits_has_role(const json_t *operation, const char *role)
     return text_equals(message_text(operation, "role", NULL), role);
 }
 
-int waits_collective_count(const json_t *snapshots, int rank, const char *communicator)
+/*
+ * A rank that is silent, or has freed the communicator, has no count and may well have taken part.
+ * It is taken for late only if nobody else is.
+ */
+hwloc_bitmap_t waits_latecomers(const json_t *snapshots, const json_t *operation, int sequence)
 {
-    const json_t *collectives =
-        json_object_get(json_array_get(snapshots, (size_t)rank), "collectives");
-    return message_int(json_object_get(collectives, communicator), "count", 0);
+    hwloc_bitmap_t members = waits_members(operation, json_array_size(snapshots));
+    hwloc_bitmap_t late = rankset_create();
+    hwloc_bitmap_t uncounted = rankset_create();
+    rankset_foreach(member, members) {
+        const json_t *collectives =
+            json_object_get(json_array_get(snapshots, (size_t)member), "collectives");
+        const int count =
+            message_int(json_object_get(collectives, waits_communicator(operation)), "count", -1);
+        if (count < sequence)
+            rankset_add(count < 0 ? uncounted : late, member);
+    }
+    if (hwloc_bitmap_iszero(late))
+        hwloc_bitmap_or(late, late, uncounted);
+    hwloc_bitmap_free(uncounted);
+    hwloc_bitmap_free(members);
+    return late;
+}
+
+const json_t *waits_traffic(const json_t *snapshots, int rank, int peer)
+{
+    char *key = mem_format("%d", peer);
+    const json_t *entry =
+        json_object_get(json_object_get(json_array_get(snapshots, (size_t)rank), "peers"), key);
+    free(key);
+    return entry;
+}
+
+hwloc_bitmap_t waits_unseen_kernels(const json_t *snapshots)
+{
+    hwloc_bitmap_t unseen = rankset_create();
+    bool saw_nccl = false;
+    for (size_t rank = 0; rank < json_array_size(snapshots); rank++) {
+        const json_t *snapshot = json_array_get(snapshots, rank);
+        const bool was_seen = message_text(json_object_get(snapshot, "kernel"), "name", NULL);
+        saw_nccl = saw_nccl || (was_seen && stance_of(snapshot) == STANCE_NCCL);
+        if (!was_seen && stance_of(snapshot) == STANCE_KERNEL)
+            rankset_add(unseen, (int)rank);
+    }
+    if (!saw_nccl)
+        hwloc_bitmap_zero(unseen);
+    return unseen;
+}
+
+/* Whether the sender has begun a message for every receive that names it. */
+static bool has_sent_enough(const json_t *snapshots, int sender, int receiver)
+{
+    const int posted =
+        message_int(waits_traffic(snapshots, receiver, sender), "receives_posted", 0);
+    return posted > 0 &&
+           message_int(waits_traffic(snapshots, sender, receiver), "sent", 0) >= posted;
 }
 
 /* A large message on its way looks like two ranks that wait for each other. */
-static bool is_being_served(const json_t *snapshots, int rank, const json_t *operation)
+bool waits_is_being_served(const json_t *snapshots, int rank, const json_t *operation)
 {
     const bool sends = waits_has_role(operation, "send");
-    const json_t *others = waits_operations(snapshots, message_int(operation, "peer", -1));
+    const int peer = message_int(operation, "peer", PEER_UNKNOWN);
+    const json_t *others = waits_operations(snapshots, peer);
     for (size_t index = 0; index < json_array_size(others); index++) {
         const json_t *other = json_array_get(others, index);
         const json_t *receive = sends ? other : operation;
         const int source = message_int(other, "peer", PEER_UNKNOWN);
         if (waits_has_role(other, sends ? "receive" : "send") &&
-            !message_flag(other, "perhaps_done") &&
+            (!message_flag(other, "perhaps_done") || has_sent_enough(snapshots, peer, rank)) &&
             (source == rank || (sends && source == PEER_ANY)) &&
             text_equals(waits_communicator(other), waits_communicator(operation)) &&
             (message_int(receive, "tag", 0) == TAG_ANY ||
@@ -106,7 +158,7 @@ static int partner_of(const json_t *snapshots, int rank, size_t index)
         return -1;
     if (peer != PEER_ANY)
         return peer >= 0 && (size_t)peer < json_array_size(snapshots) &&
-                       !is_being_served(snapshots, rank, operation)
+                       !waits_is_being_served(snapshots, rank, operation)
                    ? peer
                    : -1;
     hwloc_bitmap_t senders = waits_members(operation, json_array_size(snapshots));
@@ -119,8 +171,8 @@ static int partner_of(const json_t *snapshots, int rank, size_t index)
 struct search {
     const json_t *snapshots;
     hwloc_bitmap_t awaited;
-    hwloc_bitmap_t able; /* the ranks that may yet send by themselves */
-    json_t *seen;        /* collectives that have been looked at, as a set */
+    hwloc_bitmap_t unfinished; /* the ranks that may yet send */
+    json_t *seen;              /* collectives that have been looked at, as a set */
 };
 
 static void await_latecomers(struct search *search, const json_t *operation)
@@ -129,49 +181,70 @@ static void await_latecomers(struct search *search, const json_t *operation)
     char *key = mem_format("%s %d", waits_communicator(operation), sequence);
     if (!json_object_get(search->seen, key)) {
         json_object_set_new(search->seen, key, json_true());
-        hwloc_bitmap_t members = waits_members(operation, json_array_size(search->snapshots));
-        rankset_foreach(member, members) {
-            if (waits_collective_count(search->snapshots, member, waits_communicator(operation)) <
-                sequence)
-                rankset_add(search->awaited, member);
-        }
-        hwloc_bitmap_free(members);
+        hwloc_bitmap_t late = waits_latecomers(search->snapshots, operation, sequence);
+        hwloc_bitmap_or(search->awaited, search->awaited, late);
+        hwloc_bitmap_free(late);
     }
     free(key);
 }
 
-/* Any member would do, so those that have finished are to blame only when all have. */
-static void await_any_sender(struct search *search, int rank, const json_t *operation)
+/* Any of these would do, so those that have finished are to blame only when all have. */
+static void narrow_to_unfinished(const struct search *search, hwloc_bitmap_t ranks)
+{
+    if (hwloc_bitmap_intersects(ranks, search->unfinished))
+        hwloc_bitmap_and(ranks, ranks, search->unfinished);
+}
+
+static void add_possible_senders(const struct search *search, int rank, const json_t *operation,
+                                 hwloc_bitmap_t partners)
 {
     hwloc_bitmap_t senders = waits_members(operation, json_array_size(search->snapshots));
     rankset_remove(senders, rank);
-    if (hwloc_bitmap_intersects(senders, search->able))
-        hwloc_bitmap_and(senders, senders, search->able);
-    hwloc_bitmap_or(search->awaited, search->awaited, senders);
+    narrow_to_unfinished(search, senders);
+    hwloc_bitmap_or(partners, partners, senders);
     hwloc_bitmap_free(senders);
 }
 
 static void await_for_rank(struct search *search, int rank)
 {
+    static const char *const CONTENT_WITH_ONE[] = {"MPI_Waitany", "MPI_Waitsome", "MPI_Testany",
+                                                   "MPI_Testsome", NULL};
     const json_t *operations = waits_operations(search->snapshots, rank);
+    const char *call = snapshot_call(json_array_get(search->snapshots, (size_t)rank));
+    hwloc_bitmap_t partners = rankset_create();
     for (size_t index = 0; index < json_array_size(operations); index++) {
         const json_t *operation = json_array_get(operations, index);
         const int partner = partner_of(search->snapshots, rank, index);
         if (waits_has_role(operation, "collective"))
             await_latecomers(search, operation);
         else if (partner >= 0)
-            rankset_add(search->awaited, partner);
+            rankset_add(partners, partner);
         else if (message_int(operation, "peer", 0) == PEER_ANY)
-            await_any_sender(search, rank, operation);
+            add_possible_senders(search, rank, operation, partners);
     }
+    if (call && text_among(call, CONTENT_WITH_ONE))
+        narrow_to_unfinished(search, partners);
+    hwloc_bitmap_or(search->awaited, search->awaited, partners);
+    hwloc_bitmap_free(partners);
+}
+
+/* NCCL's members are not known, so any rank that is elsewhere may be the one that is missing. */
+static void await_for_nccl(struct search *search)
+{
+    hwloc_bitmap_t missing = waits_ranks_in(search->snapshots, STANCE_OUTSIDE | STANCE_KERNEL);
+    if (hwloc_bitmap_iszero(missing)) {
+        hwloc_bitmap_free(missing);
+        missing = waits_ranks_in(search->snapshots, ~(unsigned)STANCE_NCCL);
+    }
+    hwloc_bitmap_or(search->awaited, search->awaited, missing);
+    hwloc_bitmap_free(missing);
 }
 
 hwloc_bitmap_t waits_awaited(const json_t *snapshots)
 {
-    struct search search = {
-        snapshots, rankset_create(),
-        waits_ranks_in(snapshots, STANCE_OUTSIDE | STANCE_KERNEL | STANCE_SILENT),
-        mem_check(json_object())};
+    struct search search = {snapshots, rankset_create(),
+                            waits_ranks_in(snapshots, ~(unsigned)(STANCE_FINALIZE | STANCE_ENDED)),
+                            mem_check(json_object())};
     unsigned present = 0;
     bool some_start = false;
     for (size_t rank = 0; rank < json_array_size(snapshots); rank++) {
@@ -180,20 +253,20 @@ hwloc_bitmap_t waits_awaited(const json_t *snapshots)
         some_start = some_start || text_equals(message_text(snapshot, "phase", NULL), "starting");
         await_for_rank(&search, (int)rank);
     }
-    /* MPI_Init and MPI_Finalize wait for every rank. NCCL's members are not known, so it does too.
-     */
+    if (present & STANCE_NCCL)
+        await_for_nccl(&search);
+    /* MPI_Init and MPI_Finalize wait for every rank. */
     for (size_t rank = 0; rank < json_array_size(snapshots); rank++) {
         const json_t *snapshot = json_array_get(snapshots, rank);
         const enum stance stance = stance_of(snapshot);
         const char *phase = message_text(snapshot, "phase", "none");
         if (((present & STANCE_FINALIZE) && !(stance & (STANCE_FINALIZE | STANCE_ENDED)) &&
              !text_equals(phase, "finalized")) ||
-            ((present & STANCE_NCCL) && stance != STANCE_NCCL) ||
             (some_start && text_equals(phase, "none")))
             rankset_add(search.awaited, (int)rank);
     }
     json_decref(search.seen);
-    hwloc_bitmap_free(search.able);
+    hwloc_bitmap_free(search.unfinished);
     return search.awaited;
 }
 

@@ -20,6 +20,11 @@ hwloc_bitmap_t waits_ranks_in(const json_t *snapshots, unsigned stances);
 bool waits_are_stalled(const json_t *snapshots);
 /* The ranks that some other rank is waiting for. */
 hwloc_bitmap_t waits_awaited(const json_t *snapshots);
+/*
+ * Only a few ranks' kernels are looked at. If one of those was NCCL's, these are the ranks that
+ * wait for a kernel that nobody saw, and that may as well be NCCL's too.
+ */
+hwloc_bitmap_t waits_unseen_kernels(const json_t *snapshots);
 /* The ranks on a cycle of sends and receives. */
 hwloc_bitmap_t waits_cycles(const json_t *snapshots);
 
@@ -36,7 +41,11 @@ const json_t *waits_operations(const json_t *snapshots, int rank);
 hwloc_bitmap_t waits_members(const json_t *operation, size_t job_size);
 const char *waits_communicator(const json_t *operation);
 bool waits_has_role(const json_t *operation, const char *role);
-/* How many collectives the rank has entered on that communicator. */
-int waits_collective_count(const json_t *snapshots, int rank, const char *communicator);
+/* The entry of `rank` on its messages to and from `peer`, or NULL. */
+const json_t *waits_traffic(const json_t *snapshots, int rank, int peer);
+/* Whether the peer is in the call that matches this send or receive. */
+bool waits_is_being_served(const json_t *snapshots, int rank, const json_t *operation);
+/* The members of the operation's communicator that have not entered its `sequence`th collective. */
+hwloc_bitmap_t waits_latecomers(const json_t *snapshots, const json_t *operation, int sequence);
 
 #endif

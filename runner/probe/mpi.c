@@ -65,7 +65,7 @@ static void before_init(void)
     record->phase = PHASE_STARTING;
     if (atomic_load(&record->announce_starts))
         probe_post((struct posting){.kind = EVENT_INIT});
-    probe_leave_environment();
+    environment_leave();
     signals_shown = true;
 }
 

@@ -143,26 +143,28 @@ static void forget_thread(void)
     own_thread = NULL;
 }
 
-/* The path leads through the agent, so it means nothing to a job that this process submits. */
-void probe_leave_environment(void)
+/* A sanitizer ends the process by a system call of its own, normally with this status. */
+static void at_sanitizer_death(void)
 {
-    const char *preload = getenv("LD_PRELOAD");
-    char own[RECORD_NAME_SIZE];
-    snprintf(own, sizeof own, "/proc/%d/fd/", record->agent);
-    const char *last = preload ? strrchr(preload, ':') : NULL;
-    if (preload && !last && symbol_starts_with(preload, own)) {
-        unsetenv("LD_PRELOAD");
-    } else if (last && symbol_starts_with(last + 1, own)) {
-        char *rest = strndup(preload, (size_t)(last - preload));
-        if (rest)
-            setenv("LD_PRELOAD", rest, 1);
-        free(rest);
-    }
+    if (atomic_load(&record->owner) == getpid() && record->phase != PHASE_FINALIZED)
+        probe_post((struct posting){.kind = EVENT_EXIT, .code = EXIT_FAILURE});
+}
+
+/* There is one such callback, so a program that sets its own replaces this one. */
+static void watch_sanitizer(void)
+{
+    const union {
+        void *data;
+        void (*function)(void (*)(void));
+    } set_callback = {symbol_data("__sanitizer_set_death_callback", NULL)};
+    if (set_callback.data)
+        set_callback.function(at_sanitizer_death);
 }
 
 __attribute__((constructor)) static void probe_start(void)
 {
     const int saved_errno = errno;
+    environment_start();
     struct record *shared = open_record(getenv(RECORD_VARIABLE));
     if (shared) {
         record = shared;
@@ -173,6 +175,7 @@ __attribute__((constructor)) static void probe_start(void)
         if (record->hold_failures) {
             signals_start();
             on_exit(at_exit, NULL);
+            watch_sanitizer();
         }
         if (atomic_load(&record->announce_starts))
             probe_post((struct posting){.kind = EVENT_START, .detail = uses_mpi_or_cuda()});

@@ -48,7 +48,10 @@ extern PER_THREAD struct record_thread *own_thread;
 struct record_thread *probe_claim_thread(void);
 /* Tells the agent, and waits until it lets go or is gone. Safe in a signal handler. */
 void probe_post(struct posting posting);
-void probe_leave_environment(void);
+
+/* environment.c */
+void environment_start(void);
+void environment_leave(void);
 
 /* symbols.c */
 /* The definition that the caller would have reached without the probe. NULL if there is none. */

@@ -31,6 +31,7 @@ enum {
 static const int FATAL[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGSYS, SIGTRAP, SIGTERM};
 
 static bool started;
+static struct sigaction one_shots[NSIG];
 PER_THREAD bool signals_shown;
 
 static action_function *real_action(void)
@@ -78,19 +79,36 @@ static bool is_watched(int number)
     return false;
 }
 
-/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's are reserved */
+/* Before a handler with SA_RESETHAND runs, the kernel sets the default action by itself. */
+static void on_one_shot(int number, siginfo_t *info, void *context)
+{
+    real_action()(number, &OWN_ACTION, NULL);
+    one_shots[number].sa_sigaction(number, info, context);
+}
+
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc's are reserved */
 EXPORTED int sigaction(int number, const struct sigaction *wanted, struct sigaction *old)
 {
     if (!is_watched(number))
         return real_action()(number, wanted, old);
-    const bool wants_default = wanted && wanted->sa_handler == SIG_DFL;
-    const int result = real_action()(number, wants_default ? &OWN_ACTION : wanted, old);
+    const struct sigaction last_one_shot = one_shots[number];
+    struct sigaction stand_in;
+    if (wanted && wanted->sa_handler == SIG_DFL) {
+        wanted = &OWN_ACTION;
+    } else if (wanted && wanted->sa_handler != SIG_IGN && wanted->sa_sigaction != on_one_shot &&
+               ((unsigned)wanted->sa_flags & SA_RESETHAND)) {
+        one_shots[number] = stand_in = *wanted;
+        stand_in.sa_sigaction = on_one_shot;
+        wanted = &stand_in;
+    }
+    const int result = real_action()(number, wanted, old);
+    if (result == 0 && old && old->sa_sigaction == on_one_shot)
+        old->sa_sigaction = last_one_shot.sa_sigaction;
     if (result == 0 && old && old->sa_sigaction == on_fatal && !signals_shown)
         *old = (struct sigaction){.sa_handler = SIG_DFL};
     return result;
 }
 
-/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
 EXPORTED sighandler_t signal(int number, sighandler_t wanted)
 {
     static any_function *_Atomic next;
@@ -99,8 +117,23 @@ EXPORTED sighandler_t signal(int number, sighandler_t wanted)
         real_action()(number, &OWN_ACTION, &old);
     else
         old.sa_handler = ((signal_function *)probe_next(&next, "signal", NULL))(number, wanted);
+    if (old.sa_sigaction == on_one_shot)
+        return one_shots[number].sa_handler;
     return old.sa_sigaction == on_fatal ? SIG_DFL : old.sa_handler;
 }
+
+/* What signal() becomes under -std=c11 and the like. */
+EXPORTED sighandler_t __sysv_signal(int number, sighandler_t wanted)
+{
+    static any_function *_Atomic next;
+    if (!is_watched(number) || wanted == SIG_ERR)
+        return ((signal_function *)probe_next(&next, "__sysv_signal", NULL))(number, wanted);
+    const struct sigaction once = {.sa_handler = wanted,
+                                   .sa_flags = (int)(SA_RESETHAND | SA_NODEFER)};
+    struct sigaction old;
+    return sigaction(number, &once, &old) == 0 ? old.sa_handler : SIG_ERR;
+}
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 
 bool signals_catch_overflow(void)
 {

@@ -1,4 +1,5 @@
 /* rankrun-agent PROGRAM [ARGS]: what mpirun starts in place of each rank. See agent.h. */
+#include "agent/exit_hooks.h"
 #include "agent/hooks.h"
 #include "agent/place.h"
 #include "agent/vigil.h"
@@ -61,20 +62,6 @@ static void load_probe(struct agent *agent)
     error_clear(&error);
 }
 
-/* mpirun is about to kill the agent's process group, so a copy outside it takes over the link. */
-static void escape_teardown(const struct agent *agent)
-{
-    const pid_t copy = fork();
-    if (copy > 0) {
-        setpgid(copy, copy);
-        child_imitate(agent->wait_status);
-    }
-    if (copy == 0) {
-        setpgid(0, 0);
-        event_reinit(loop_base());
-    }
-}
-
 static void run_rank(struct agent *agent, char *const *words)
 {
     static struct program program;
@@ -97,9 +84,7 @@ static void run_rank(struct agent *agent, char *const *words)
     if (agent->tool && agent->tool->finds_errors && status == TOOL_FINDING_STATUS)
         agent_say(agent, "%s found errors in rank %d; see %s/%s.rank%d.*", agent->tool->name,
                   agent->rank, agent->job_dir, agent->tool->name, agent->rank);
-    if (agent->told_to_end && hooks_exist(agent, "exit"))
-        escape_teardown(agent);
-    hooks_run(agent, "exit", agent->first_pid, status);
+    exit_hooks_run(agent);
 }
 
 int main(int argc, char **argv)

@@ -2,6 +2,7 @@
 
 #include "agent/activity.h"
 #include "agent/evidence.h"
+#include "agent/exit_hooks.h"
 #include "agent/hooks.h"
 #include "agent/oom.h"
 #include "base/child.h"
@@ -101,6 +102,8 @@ static void conclude(struct vigil *vigil, const json_t *request)
     struct agent *agent = vigil->agent;
     vigil->concluded = message_flag(request, "final");
     vigil->held = message_flag(request, "hold");
+    if (vigil->concluded)
+        exit_hooks_insure(agent);
     if (message_flag(request, "keep_dump") && gpu_dump_exists(vigil->evidence.dump)) {
         char *path = verdict_dump_path(agent->job_dir, agent->rank);
         if (!gpu_dump_save(vigil->evidence.dump, path))

@@ -249,9 +249,11 @@ void aftermath_begin(struct aftermath *aftermath, const struct findings *finding
         message_put_flag(message_put_flag(order, "hold", will_hold(aftermath)), "keep_dump",
                          rankset_has(dumps, rank));
         hub_send(hub_rank(job->hub, rank), order);
+        const bool is_there =
+            !json_object_get(snapshot, "status") && !message_flag(snapshot, "silent");
         const bool has_work =
-            is_hang ? !json_object_get(snapshot, "status") && !message_flag(snapshot, "silent")
-                    : json_object_get(snapshot, "failure") != NULL;
+            json_object_get(snapshot, "failure") ||
+            (is_there && (is_hang || additions_have_hook(&job->settings->additions, rank, "exit")));
         if (hub_rank(job->hub, rank) && has_work)
             rankset_add(aftermath->concluding, rank);
     }

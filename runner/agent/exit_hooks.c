@@ -1,0 +1,79 @@
+#include "agent/exit_hooks.h"
+
+#include "agent/hooks.h"
+#include "base/child.h"
+#include "base/loop.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* A pipe to the understudy, which takes an end of file without a byte for the agent's death. */
+static int understudy = -1;
+
+static void ignore_message(json_t *message, void *context)
+{
+    (void)message;
+    (void)context;
+}
+
+/*
+ * The front end waits while the connection is open, so the parent keeps it. But the agent has used
+ * it since the fork, and nothing may be sent with this copy of its cipher.
+ */
+static _Noreturn void run_as_understudy(struct agent *agent)
+{
+    const pid_t runner = fork();
+    if (runner == 0) {
+        event_reinit(loop_base());
+        link_destroy(agent->link);
+        agent->link = link_create(NULL, NULL, NULL, ignore_message, NULL);
+        hooks_run(agent, "exit", agent->first_pid,
+                  agent->ended ? child_status(agent->wait_status) : STATUS_SIGNAL_BASE + SIGKILL);
+    } else if (runner > 0) {
+        waitpid(runner, NULL, 0);
+    }
+    _exit(0);
+}
+
+void exit_hooks_insure(struct agent *agent)
+{
+    int ends[2];
+    if (understudy >= 0 || !hooks_exist(agent, "exit") || pipe2(ends, O_CLOEXEC) != 0)
+        return;
+    const pid_t child = fork();
+    if (child == 0) {
+        close(ends[1]);
+        if (read(ends[0], &(char){0}, 1) == 0)
+            run_as_understudy(agent);
+        _exit(0);
+    }
+    if (child > 0)
+        setpgid(child, child);
+    close(ends[0]);
+    understudy = ends[1];
+}
+
+/* A copy outside the process group takes over the link. */
+static void escape_teardown(const struct agent *agent)
+{
+    const pid_t copy = fork();
+    if (copy > 0) {
+        setpgid(copy, copy);
+        child_imitate(agent->wait_status);
+    }
+    if (copy == 0) {
+        setpgid(0, 0);
+        event_reinit(loop_base());
+    }
+}
+
+void exit_hooks_run(struct agent *agent)
+{
+    if ((agent->told_to_end || understudy >= 0) && hooks_exist(agent, "exit"))
+        escape_teardown(agent);
+    if (understudy >= 0 && write(understudy, "", 1) == 1)
+        close(understudy);
+    hooks_run(agent, "exit", agent->first_pid, child_status(agent->wait_status));
+}

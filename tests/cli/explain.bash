@@ -1,0 +1,80 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2154 # bats sets status, output and stderr
+# What the tests of failure and hang reports share. Load it after helpers and launch.
+
+FAULTS=$ROOT/examples/faults
+# shellcheck disable=SC2034
+PATTERNS=$ROOT/tests/support/patterns.c
+
+# explain ARGUMENT...: launches a job whose directory is ./job.
+explain() {
+    launch rankrun --job-dir job "$@"
+}
+
+# report FILTER: that part of the last report.json, or of the file REPORT.
+report() {
+    jq -cr "$1" "${REPORT:-job/report.json}"
+}
+
+# line_of SOURCE [MARK]: the number of the line that ends in a comment of that word.
+line_of() {
+    grep -nE "(/\*|!|#) ${2:-here}( \*/)?$" "$1" | cut -d : -f 1
+}
+
+# assert_verdict STATUS OUTCOME CULPRITS
+assert_verdict() {
+    assert_status "$1"
+    assert_equal "$(report '[.exit_code, .outcome, .culprits]')" "[$1,\"$2\",[$3]]" ||
+        fail "$stderr"
+}
+
+# assert_place RANK SOURCE [MARK]
+assert_place() {
+    assert_equal "$(report ".ranks[$1] | \"\(.file):\(.line)\"")" "${2##*/}:$(line_of "${@:2}")" ||
+        fail "$stderr"
+}
+
+# assert_blamed SOURCE [MARK]: the first culprit's line, in the file and on the screen.
+assert_blamed() {
+    assert_place "$(report '.culprits[0]')" "$@"
+    assert_stderr_contains "${1##*/}:$(line_of "$@")"
+}
+
+assert_no_report() {
+    assert_lacks "$stderr" "full report"
+    [[ ! -e job/report.json ]] || fail "$(<job/report.txt)"
+}
+
+# compile COMPILER ARGUMENT...: with MPI's headers and library.
+compile() {
+    command -v "$1" >/dev/null || skip "$1 is not installed"
+    OMPI_CC=$1 mpicc "${@:2}"
+}
+
+needs_mpi4py() {
+    /usr/bin/python3 -c 'import mpi4py' 2>/dev/null || skip "mpi4py is not installed"
+}
+
+needs_py_spy() {
+    needs_mpi4py
+    py-spy --version >/dev/null 2>&1 || skip "py-spy is not installed"
+}
+
+job_said() {
+    grep -qF -- "$1" job.err
+}
+
+# await_message TEXT: until the job from `start` has it on stderr.
+await_message() {
+    wait_until job_said "$1" || fail "$(<job.err)"
+}
+
+# start_late PATTERN ARGUMENT...: three ranks in the background, of which rank 1 waits for "go".
+start_late() {
+    start rankrun --job-dir job "${@:2}" -n 3 patterns "$1"
+    wait_until test -e ready.0 -a -e ready.1 -a -e ready.2
+}
+
+parent_of() {
+    awk '$1 == "PPid:" { print $2 }' "/proc/$1/status"
+}

@@ -1,0 +1,191 @@
+#!/usr/bin/env bats
+# The verdict on a job whose ranks wait, and no verdict on one that is only slow.
+# shellcheck disable=SC2016,SC2154 # hooks expand the variables; bats sets stderr; `start` sets job
+
+load helpers
+load launch
+load explain
+
+# Long enough for the slowest rank to load, since waiting for it in MPI_Init is waiting too.
+hang() {
+    explain --hang-timeout 1 "$@"
+}
+
+@test "a receive cycle" {
+    hang -n 3 receive_cycle
+    assert_verdict 124 hang 0,1
+    assert_blamed "$FAULTS/receive_cycle.c"
+    assert_equal "$(report '[.ranks[].call]')" '["MPI_Recv","MPI_Recv","MPI_Finalize"]'
+    assert_no_leftovers
+}
+
+@test "a send cycle" {
+    hang -n 3 send_cycle
+    assert_verdict 124 hang 0,1,2
+    assert_blamed "$FAULTS/send_cycle.c"
+}
+
+@test "a tag mismatch, with where the request was posted" {
+    hang -n 2 tag_mismatch
+    assert_verdict 124 hang 1
+    assert_blamed "$FAULTS/tag_mismatch.c"
+    assert_stderr_contains "waits for tag 11 from rank 1, which sent tag 12"
+    assert_stderr_contains "posted at tag_mismatch.c:$(line_of "$FAULTS/tag_mismatch.c" posted)"
+}
+
+@test "a root mismatch" {
+    hang -n 3 root_mismatch
+    assert_verdict 124 hang 1
+    assert_matches "$stderr" "root mismatch: .*rank 1 called MPI_Bcast with root 2"
+    assert_stderr_contains "root_mismatch.c:$(line_of "$FAULTS/root_mismatch.c")"
+}
+
+@test "different collectives" {
+    hang -n 3 different_collectives
+    assert_verdict 124 hang 1
+    assert_blamed "$FAULTS/different_collectives.c"
+}
+
+@test "with no majority, nobody is blamed" {
+    hang -n 2 different_collectives
+    assert_verdict 124 hang ""
+}
+
+@test "a rank that went to MPI_Finalize" {
+    hang -n 3 early_finalize
+    assert_verdict 124 hang 1
+    assert_blamed "$FAULTS/early_finalize.c"
+}
+
+@test "a rank outside MPI, below a wrapper, with hang and exit hooks" {
+    write_script wrapper <<<'"$@"; exit'
+    hang --hook 'hang=echo $RANKRUN_RANK $(cat /proc/$RANKRUN_PID/comm) >>hung' \
+        --hook 'exit=echo $RANKRUN_RANK >>exited' -n 2 ./wrapper outside_mpi
+    assert_verdict 124 hang 1
+    assert_blamed "$FAULTS/outside_mpi.c"
+    assert_equal "$(sort hung | paste -s -d ,)" "0 outside_mpi,1 outside_mpi"
+    assert_equal "$(sort exited | paste -s -d ,)" "0,1"
+}
+
+@test "loops of tests and probes count as waiting" {
+    hang -n 2 patterns polling
+    assert_verdict 124 hang 0,1
+    assert_place 0 "$PATTERNS" test
+    assert_place 1 "$PATTERNS" probe
+    assert_stderr_contains "posted at patterns.c:$(line_of "$PATTERNS" posted)"
+}
+
+@test "a receive from any rank blames the one that could still send" {
+    hang -n 3 patterns any-source
+    assert_verdict 124 hang 1
+    assert_place 1 "$PATTERNS" idle
+}
+
+@test "peers in another communicator are given as world ranks" {
+    hang -n 4 patterns halves
+    assert_verdict 124 hang 1,3
+    assert_blamed "$PATTERNS" half
+    assert_equal "$(report '.ranks[1].operations[0] | [.peer, .communicator.name]')" '[3,"half"]'
+}
+
+@test "Fortran, with where the request was posted" {
+    hang -n 3 fortran_crash hang
+    assert_verdict 124 hang 1
+    assert_stderr_contains "posted at fortran_crash.f90:$(line_of "$FAULTS/fortran_crash.f90" posted)"
+}
+
+@test "Python" {
+    needs_py_spy
+    hang -n 3 /usr/bin/python3 "$FAULTS/python_faults.py" hang
+    assert_verdict 124 hang 1
+    assert_blamed "$FAULTS/python_faults.py" hang
+}
+
+@test "a Python exception that leaves the others waiting" {
+    needs_mpi4py
+    hang -n 2 /usr/bin/python3 "$FAULTS/python_faults.py" raise
+    assert_verdict 124 hang 1
+    assert_blamed "$FAULTS/python_faults.py" raise
+}
+
+@test "slow, unbalanced and noisy programs get no report" {
+    local pattern
+    for pattern in slow unbalanced noisy; do
+        hang -n 3 patterns "$pattern"
+        assert_success
+        assert_output "done"
+        assert_no_report
+    done
+}
+
+@test "SIGTERM and SIGINT end the job with a verdict" {
+    local signal
+    for signal in TERM INT; do
+        start_late late
+        kill -"$signal" "$job"
+        finish
+        assert_failure
+        assert_verdict "$status" hang 1
+        assert_place 1 "$PATTERNS" idle
+        assert_once "$stderr" "ended by SIG$signal"
+        assert_no_leftovers
+        rm ready.*
+    done
+}
+
+@test "SIGTERM to every process at once, as at Slurm's time limit" {
+    local pid everyone=()
+    unset OMPI_MCA_odls_base_sigkill_timeout
+    start_late late
+    for pid in $(cat ready.*); do
+        everyone+=("$pid" "$(parent_of "$pid")")
+    done
+    kill -TERM "${everyone[@]}" "$(parent_of "${everyone[1]}")" "$job"
+    finish
+    assert_failure
+    assert_verdict "$status" hang 1
+    assert_place 1 "$PATTERNS" idle
+    assert_place 0 "$PATTERNS" barrier
+    assert_no_leftovers
+}
+
+@test "stacks shows a job, which runs on" {
+    start_late late
+    run --separate-stderr rankrun stacks
+    assert_success
+    assert_output_contains "patterns.c:$(line_of "$PATTERNS" idle)"
+    assert_output_contains MPI_Barrier
+
+    local REPORT=stacks.json
+    rankrun stacks job --json >"$REPORT"
+    assert_equal "$(report '[.format, .outcome, .exit_code, .culprits]')" '[1,"running",null,[1]]'
+    assert_place 2 "$PATTERNS" barrier
+    touch go
+    finish
+    assert_success
+    assert_output "done"
+    assert_no_report
+}
+
+@test "with no flag, a deadlock gets one report and is left running" {
+    RANKRUN_STALL_REPORT=1 start rankrun --job-dir job --hook 0:hang='echo >>hooked' -n 2 receive_cycle
+    await_message "the job is left running"
+    # Each takes half a second, so a second report would have been due.
+    for _ in 1 2 3; do
+        assert_contains "$(rankrun stacks)" MPI_Recv
+    done
+    assert_once "$(<job.err)" "seems to hang"
+    assert_equal "$(report .culprits)" "[0,1]"
+    assert_equal "$(wc -l <hooked)" 1
+}
+
+@test "with no flag, waiting for a rank that computes gets no report" {
+    RANKRUN_STALL_REPORT=0.5 start_late late
+    for _ in 1 2 3; do
+        assert_contains "$(rankrun stacks)" MPI_Barrier
+    done
+    touch go
+    finish
+    assert_success
+    assert_no_report
+}

@@ -27,9 +27,12 @@ Targets
   deps           install the missing Debian or Ubuntu packages; with micromamba, also
                  Open MPI 5 and cuda-gdb for the tests
   demo           run the Jacobi workload, one rank on each GPU, or on the CPUs if there is none
+  examples       build the programs with planted faults in $(BUILD)/examples; gpu-examples
+                 builds those that need CUDA
   install        copy the programs and the manual to DESTDIR/PREFIX; uninstall removes them
-  test           all tests that need no GPU: test-unit, test-sanitize and test-cli
+  test           all tests that need no GPU: test-unit, test-sanitize, test-fuzz and test-cli
   test-gpu       the tests for a GPU host; gpu-programs builds what they need
+  fuzz           search for input that breaks the GDB/MI parser; test-fuzz is a short, seeded run
   bench          measure against the project's targets, and fail on a miss
   lint           clang-format, shellcheck and clang-tidy; format rewrites the C files
   clean          remove what was built
@@ -38,11 +41,12 @@ Variables
   BUILD          where the output goes ($(BUILD))
   PREFIX         where to install ($(PREFIX)), below DESTDIR if that is set
   WERROR=1       make warnings errors
-  CC, MPICC, CFLAGS, CPPFLAGS, LDFLAGS, NVCCFLAGS
+  CC, MPICC, MPICXX, MPIFC, CFLAGS, CPPFLAGS, LDFLAGS, NVCCFLAGS
   NVCC           the CUDA compiler; empty for the CPU back end only ($(NVCC))
   CUDA_ARCHS     compute capabilities, such as "80 90" (every generation from 70 on)
   OPENMPI5       the Open MPI 5 on which tests and benchmarks run again ($(OPENMPI5))
   CUDA_GDB       the cuda-gdb that the tests use ($(CUDA_GDB))
+  FUZZ_SECONDS   how long fuzz searches ($(FUZZ_SECONDS))
   UNIT_TESTS, CLI_TESTS, BENCHMARKS
                  the files to run, if not all
 endef

@@ -22,8 +22,7 @@ static const char *const RANKS[] = {
 
 static const char *const ENTRIES[] = {
     "{'rank':0,'host':'n1','gpu':null,'call':'MPI_Recv','function':'main','file':'a.c','line':50}",
-    "{'rank':1,'gpu':'0000:03:00.0','call':null,'function':'step','file':'a.c','line':41,"
-    "'path':'/src/a.c','stderr':['last words']}",
+    "{'rank':1,'gpu':'0000:03:00.0','call':null,'function':'step','file':'a.c','line':41}",
     "{'rank':2,'host':null,'gpu':null,'call':null,'function':null,'file':null,'line':null}",
     "{'rank':3,'call':null,'function':'poll','file':'k.cu','line':12}",
     "{'rank':4,'call':'MPI_Barrier','line':null,'status':null}",
@@ -54,6 +53,7 @@ static void every_rank_has_an_entry_with_null_for_the_unknown(void **state)
     assert_int_equal(json_array_size(ranks), COUNT_OF(ENTRIES));
     for (size_t rank = 0; rank < COUNT_OF(ENTRIES); rank++)
         assert_has_fields(json_array_get(ranks, rank), ENTRIES[rank]);
+    assert_has_fields(json_array_get(ranks, 1), "{'path':'/src/a.c','stderr':['last words']}");
     json_decref(report);
     verdict_clear(&verdict);
     json_decref(snapshots);

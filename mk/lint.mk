@@ -8,8 +8,8 @@ SCRIPTS = $(sort $(call find_code,-name '*.sh' -o -name '*.bash' -o -name '*.bat
 # clang cannot parse a CUDA toolkit that is newer than itself, so .cu files get only nvcc's warnings.
 TIDIED := $(addprefix tidy/,$(filter-out kernels/%,$(call find_code,-name '*.c')) $(KERNEL_C))
 
-.PHONY: lint lint-format lint-tidy lint-shell format $(TIDIED)
-lint: lint-format lint-shell lint-tidy
+.PHONY: lint lint-format lint-tidy lint-shell lint-python format $(TIDIED)
+lint: lint-format lint-shell lint-python lint-tidy
 lint-tidy: $(TIDIED)
 
 lint-format:
@@ -20,6 +20,9 @@ format:
 
 lint-shell:
 	@shellcheck --external-sources --source-path=SCRIPTDIR $(SCRIPTS)
+
+lint-python:
+	@mypy --strict --ignore-missing-imports --cache-dir=/dev/null $(call find_code,-name '*.py')
 
 TIDY_FLAGS = -std=c11 $(TEST_CPPFLAGS) $(KERNEL_MPI_INCLUDES)
 tidy/kernels/%: TIDY_FLAGS = $(KERNEL_CPPFLAGS)

@@ -9,8 +9,12 @@
 #include "debug/debugger.h"
 #include "debug/server.h"
 
+#include <signal.h>
 #include <stdlib.h>
 
+enum {
+    TICKS_BEFORE_NUDGE = 3
+};
 static const double TICK_SECONDS = 1;
 static const double FINISH_SECONDS = 2;
 
@@ -41,6 +45,7 @@ struct debugging {
     struct watch *tick_timer;
     struct activity last_activity;
     int blocked_seconds;
+    int ticks_on_gpu;
 };
 
 static void send_ended(const struct debugging *debugging, const char *text, bool failed)
@@ -64,6 +69,19 @@ static void let_go(struct debugging *debugging)
     debugging->stage = STAGE_FREE;
 }
 
+/*
+ * Now and then, where debuggers share a GPU, cuda-gdb 13.0 resumes a rank and leaves its GPU
+ * stopped. Any signal has it stop and resume both again, and SIGCONT does nothing else.
+ */
+static void nudge_if_stuck(struct debugging *debugging, const struct activity *now)
+{
+    const bool stuck = now->on_gpu && now->on_gpu->gpu_call && !debugging->plain_gdb &&
+                       now->progress == debugging->last_activity.progress;
+    debugging->ticks_on_gpu = stuck ? debugging->ticks_on_gpu + 1 : 0;
+    if (stuck && debugging->ticks_on_gpu == TICKS_BEFORE_NUDGE && now->on_gpu->pid > 0)
+        kill(now->on_gpu->pid, SIGCONT);
+}
+
 /* Tells the console how long a running rank has sat in MPI, so that it can stop waiting for it. */
 static void on_tick(void *context)
 {
@@ -80,6 +98,7 @@ static void on_tick(void *context)
         link_send(debugging->agent->link,
                   message_put_int(event, "seconds", debugging->blocked_seconds));
     }
+    nudge_if_stuck(debugging, &now);
     debugging->last_activity = now;
     watch_start(debugging->tick_timer, TICK_SECONDS);
 }
@@ -101,6 +120,21 @@ static void greet(struct debugging *debugging, json_t *event)
     let_go(debugging);
 }
 
+/* Takes a new debugger to where the user expects it. The console hears nothing until it is there.
+ */
+static bool is_on_the_way(struct debugging *debugging, const json_t *event, bool is_ready)
+{
+    if (debugging->stage == STAGE_HELD && debugging->is_static) {
+        debugging->stage = STAGE_TO_EXEC;
+        program_open_gate(debugging->program);
+        session_command(debugging->session, "tcatch exec\ncontinue");
+        return true;
+    }
+    if (!is_ready)
+        return debugging->stage == STAGE_TO_EXEC;
+    return !debugging->greeted && fault_view_advance(&debugging->fault, debugging->session, event);
+}
+
 static void on_event(json_t *event, void *context)
 {
     struct debugging *debugging = context;
@@ -113,28 +147,18 @@ static void on_event(json_t *event, void *context)
         debugging->idle = true;
         watch_stop(debugging->tick_timer);
         let_go(debugging);
-    } else if (debugging->stage == STAGE_HELD && debugging->is_static) {
-        debugging->stage = STAGE_TO_EXEC;
-        program_open_gate(debugging->program);
-        session_command(debugging->session, "tcatch exec\ncontinue");
-        json_decref(event);
-        return;
-    } else if (text_equals(name, "ready") && !debugging->greeted &&
-               fault_view_advance(&debugging->fault, debugging->session, event)) {
+    } else if (is_on_the_way(debugging, event, text_equals(name, "ready"))) {
         json_decref(event);
         return;
     } else if (text_equals(name, "ready")) {
         watch_stop(debugging->tick_timer);
         if (!debugging->greeted)
             greet(debugging, event);
-    } else if (debugging->stage == STAGE_TO_EXEC) {
-        json_decref(event);
-        return;
     } else if (text_equals(name, "running")) {
         /* The user lets a rank that is held at its failure go on to its end. */
         if (debugging->fault.pid)
             witness_release(debugging->agent->witness);
-        debugging->blocked_seconds = 0;
+        debugging->blocked_seconds = debugging->ticks_on_gpu = 0;
         on_tick(debugging);
     }
     link_send(debugging->agent->link, event);

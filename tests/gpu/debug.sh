@@ -139,6 +139,13 @@ END
     assert_equal "$output" "done"
 }
 
+test_a_long_wait_for_the_gpu_is_not_disturbed() {
+    needs cuda-gdb
+    debug 1 busy_gpu 6 queue <<<continue
+    assert_status 0
+    assert_equal "$(answer_to continue)" "[0] exited with status 0"
+}
+
 test_two_ranks_stop_at_once_on_one_gpu() {
     needs cuda-gdb
     export CUDA_VISIBLE_DEVICES=${CUDA_VISIBLE_DEVICES:-0}

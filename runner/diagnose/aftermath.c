@@ -19,6 +19,8 @@ enum {
 static const double CONCLUDE_SECONDS = 3;
 /* mpirun takes the job's status from the first rank that it sees fail, so that one goes ahead. */
 static const double HEAD_START_SECONDS = 2;
+/* mpirun would wait for ever for the daemon of such a node. */
+static const double FROZEN_NODE_SECONDS = 5;
 static const double DEBUGGER_IDLE_SECONDS = 600;
 
 enum stage {
@@ -189,6 +191,15 @@ static void hold(struct aftermath *aftermath)
     watch_start(aftermath->timer, job->settings->hold_seconds);
 }
 
+static bool has_silent_rank(const struct findings *findings)
+{
+    for (size_t rank = 0; rank < json_array_size(findings->snapshots); rank++) {
+        if (message_flag(json_array_get(findings->snapshots, rank), "silent"))
+            return true;
+    }
+    return false;
+}
+
 static void on_timer(void *context)
 {
     struct aftermath *aftermath = context;
@@ -197,6 +208,13 @@ static void on_timer(void *context)
     } else if (aftermath->stage == STAGE_FIRST_GONE) {
         aftermath->stage = STAGE_OVER;
         hub_broadcast(aftermath->job->hub, message_create("proceed"));
+        if (has_silent_rank(&aftermath->findings))
+            watch_start(aftermath->timer, FROZEN_NODE_SECONDS);
+    } else if (aftermath->stage == STAGE_OVER) {
+        const struct findings *findings = &aftermath->findings;
+        if (!aftermath->job->ended)
+            job_stop(aftermath->job,
+                     findings->occasion == OCCASION_FAILURE ? findings->verdict.exit_code : 0);
     } else {
         if (aftermath->stage == STAGE_HELD)
             job_say(aftermath->job, "the hold has expired");
@@ -279,6 +297,7 @@ void aftermath_finish(struct aftermath *aftermath)
 {
     struct job *job = aftermath->job;
     struct findings *findings = &aftermath->findings;
+    watch_stop(aftermath->timer);
     if (!findings->snapshots)
         return;
     /* A console's quit ends the job through mpirun, whose status then says nothing of the failure.

@@ -95,6 +95,9 @@ static void add_stack(const struct agent *agent, const struct witnessed *event,
         message_put_flag(snapshot, "untraceable", true);
         stack = mem_check(json_array());
     }
+    if (json_array_size(stack) == 1 && known &&
+        !message_text(json_array_get(stack, 0), "module", NULL))
+        json_array_clear(stack);
     if (json_array_size(stack) == 0 && known)
         image_add_frames(waiting->image, known, stack);
     for (size_t level = 0; level < json_array_size(stack); level++) {

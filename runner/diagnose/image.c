@@ -8,11 +8,17 @@
 
 #include <dlfcn.h>
 #include <dwarf.h>
+#include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
+#include <unistd.h>
+
+#define DELETED " (deleted)"
 
 enum {
     UNWIND_LIMIT = 1 << 14,
@@ -35,14 +41,38 @@ static int find_debuginfo(Dwfl_Module *module, void **data, const char *name, Dw
                                               found);
 }
 
+/* A program that was rebuilt while it ran can still be read through its process. */
+static int find_elf(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
+                    char **file, Elf **elf)
+{
+    const int program = *data ? open(*data, O_RDONLY | O_CLOEXEC) : -1;
+    return program >= 0 ? program : dwfl_linux_proc_find_elf(module, data, name, base, file, elf);
+}
+
+/* Gives the program's own module the path of the process's link to it. */
+static int mark_program(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
+                        void *link)
+{
+    (void)module;
+    (void)base;
+    char target[PATH_MAX] = {0};
+    if (strstr(name, DELETED) && readlink(link, target, sizeof target - 1) > 0 &&
+        text_equals(target, name))
+        *data = link;
+    return DWARF_CB_OK;
+}
+
 Dwfl *image_open(pid_t pid)
 {
-    static const Dwfl_Callbacks callbacks = {.find_elf = dwfl_linux_proc_find_elf,
+    static char link[sizeof "/proc/2147483647/exe"];
+    snprintf(link, sizeof link, "/proc/%d/exe", pid);
+    static const Dwfl_Callbacks callbacks = {.find_elf = find_elf,
                                              .find_debuginfo = find_debuginfo};
     /* A compute node cannot reach such a server, and libdw would wait for it. */
     unsetenv("DEBUGINFOD_URLS");
     Dwfl *image = mem_check(dwfl_begin(&callbacks));
-    if (dwfl_linux_proc_report(image, pid) == 0 && dwfl_report_end(image, NULL, NULL) == 0)
+    if (dwfl_linux_proc_report(image, pid) == 0 && dwfl_report_end(image, NULL, NULL) == 0 &&
+        dwfl_getmodules(image, mark_program, link, 0) == 0)
         return image;
     dwfl_end(image);
     return NULL;

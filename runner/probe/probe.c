@@ -18,6 +18,8 @@
 static struct record unread_record;
 struct record *record = &unread_record;
 PER_THREAD struct record_thread *own_thread;
+/* Found ahead, since _exit is called from signal handlers. */
+static any_function *next_exit;
 
 static int own_tid(void)
 {
@@ -143,11 +145,27 @@ static void forget_thread(void)
     own_thread = NULL;
 }
 
+static void post_if_unfinished(int status)
+{
+    if (record->hold_failures && atomic_load(&record->owner) == getpid() &&
+        record->phase != PHASE_FINALIZED && !record->foreign_mpi)
+        probe_post((struct posting){.kind = EVENT_EXIT, .code = status & 0xff});
+}
+
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's are reserved */
+EXPORTED void _exit(int status)
+{
+    post_if_unfinished(status);
+    if (next_exit)
+        ((void (*)(int))next_exit)(status);
+    for (;;)
+        syscall(SYS_exit_group, status);
+}
+
 /* A sanitizer ends the process by a system call of its own, normally with this status. */
 static void at_sanitizer_death(void)
 {
-    if (atomic_load(&record->owner) == getpid() && record->phase != PHASE_FINALIZED)
-        probe_post((struct posting){.kind = EVENT_EXIT, .code = EXIT_FAILURE});
+    post_if_unfinished(EXIT_FAILURE);
 }
 
 /* There is one such callback, so a program that sets its own replaces this one. */
@@ -165,6 +183,7 @@ __attribute__((constructor)) static void probe_start(void)
 {
     const int saved_errno = errno;
     environment_start();
+    next_exit = symbol_next("_exit", NULL);
     struct record *shared = open_record(getenv(RECORD_VARIABLE));
     if (shared) {
         record = shared;

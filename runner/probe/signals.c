@@ -17,9 +17,11 @@ typedef sighandler_t signal_function(int, sighandler_t);
 #if defined(__x86_64__)
 #define INSTRUCTION(machine) (word)(machine).gregs[REG_RIP]
 #define STACK_POINTER(machine) (word)(machine).gregs[REG_RSP]
+#define RETURN_ADDRESS(machine) *(const word *)pointer_in(STACK_POINTER(machine))
 #else
 #define INSTRUCTION(machine) (word)(machine).pc
 #define STACK_POINTER(machine) (word)(machine).sp
+#define RETURN_ADDRESS(machine) (word)(machine).regs[30]
 #endif
 
 enum {
@@ -60,6 +62,9 @@ static void on_fatal(int number, siginfo_t *info, void *context)
         posting.instruction = INSTRUCTION(interrupted->uc_mcontext);
         if (number == SIGSEGV && !(is_readable(stack) && is_readable(stack - RED_ZONE)))
             posting.text = "stack overflow";
+        /* No stack can be unwound from a call through a null pointer. */
+        else if (posting.instruction == 0 && is_readable(stack))
+            posting.instruction = RETURN_ADDRESS(interrupted->uc_mcontext) - 1;
     }
     probe_post(posting);
     real_action()(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);

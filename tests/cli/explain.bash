@@ -2,9 +2,8 @@
 # shellcheck disable=SC2154 # bats sets status, output and stderr
 # What the tests of failure and hang reports share. Load it after helpers and launch.
 
-FAULTS=$ROOT/examples/faults
-# shellcheck disable=SC2034
-PATTERNS=$ROOT/tests/support/patterns.c
+# shellcheck disable=SC2034 # the tests use them
+FAULTS=$ROOT/examples/faults PATTERNS=$ROOT/tests/support/patterns.c
 
 # explain ARGUMENT...: launches a job whose directory is ./job.
 explain() {

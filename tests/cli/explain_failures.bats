@@ -145,6 +145,29 @@ teardown() {
     assert_blamed "$ROOT/tests/support/habits.c" one-shot
 }
 
+@test "a call through a null pointer" {
+    explain -n 2 patterns null-call
+    assert_verdict 139 crash 1
+    assert_blamed "$PATTERNS" null
+}
+
+@test "_exit, which runs no handlers" {
+    explain -n 2 patterns leave
+    assert_verdict 4 exit 1
+    assert_blamed "$PATTERNS" leave
+}
+
+@test "a program that is rebuilt while it runs keeps its lines" {
+    cp "$BUILD/tests/patterns" solver
+    start rankrun --job-dir job -n 2 ./solver late-crash
+    wait_for_ranks
+    cp --remove-destination "$BUILD/examples/segfault" solver
+    touch go
+    finish
+    assert_verdict 134 crash 1
+    assert_blamed "$PATTERNS" crash
+}
+
 @test "optimised builds from gcc and clang" {
     local compiler
     for compiler in gcc clang; do

@@ -137,7 +137,7 @@ hang() {
     local pid everyone=()
     unset OMPI_MCA_odls_base_sigkill_timeout
     start_late late
-    for pid in $(cat ready.*); do
+    for pid in "$(<ready.0)" "$(<ready.1)" "$(<ready.2)"; do
         everyone+=("$pid" "$(parent_of "$pid")")
     done
     kill -TERM "${everyone[@]}" "$(parent_of "${everyone[1]}")" "$job"
@@ -151,7 +151,7 @@ hang() {
 
 @test "stacks shows a job, which runs on" {
     start_late late
-    run --separate-stderr rankrun stacks
+    run --separate-stderr rankrun stacks job
     assert_success
     assert_output_contains "patterns.c:$(line_of "$PATTERNS" idle)"
     assert_output_contains MPI_Barrier
@@ -172,17 +172,20 @@ hang() {
     await_message "the job is left running"
     # Each takes half a second, so a second report would have been due.
     for _ in 1 2 3; do
-        assert_contains "$(rankrun stacks)" MPI_Recv
+        assert_contains "$(rankrun stacks job)" MPI_Recv
     done
     assert_once "$(<job.err)" "seems to hang"
     assert_equal "$(report .culprits)" "[0,1]"
     assert_equal "$(wc -l <hooked)" 1
+    kill -TERM "$job"
+    finish
+    assert_failure
 }
 
 @test "with no flag, waiting for a rank that computes gets no report" {
     RANKRUN_STALL_REPORT=0.5 start_late late
     for _ in 1 2 3; do
-        assert_contains "$(rankrun stacks)" MPI_Barrier
+        assert_contains "$(rankrun stacks job)" MPI_Barrier
     done
     touch go
     finish

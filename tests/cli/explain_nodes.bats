@@ -48,14 +48,15 @@ END
     assert_no_leftovers
 }
 
-@test "a node that freezes, daemon and all, ends in a verdict" {
+@test "a failed job ends though another node is frozen, daemon and all" {
     local rank agent
-    start "${across[@]}" --hang-timeout 2 "$BUILD/tests/patterns" late
+    start "${across[@]}" "$BUILD/tests/patterns" late
     wait_for_ranks
     rank=$(<ready.1)
     agent=$(parent_of "$rank")
     kill -STOP "$(parent_of "$agent")" "$agent" "$rank"
-    finish
-    assert_verdict 124 hang 1
+    kill -SEGV "$(<ready.0)"
+    WAIT_SECONDS=60 finish
+    assert_verdict 139 crash 0
     assert_stderr_contains "out of reach"
 }

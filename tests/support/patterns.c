@@ -84,6 +84,21 @@ static void late_crash(void)
         abort(); /* crash */
 }
 
+static void null_call(void)
+{
+    static void (*volatile callback)(void);
+    if (rank == 1)
+        /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage) */
+        callback(); /* null */
+    value++;
+}
+
+static void leave(void)
+{
+    if (rank == 1)
+        _exit(4); /* leave */
+}
+
 /* Nobody waits in MPI, though each rank's last call was a probe that found nothing. */
 static void slow(void)
 {
@@ -130,7 +145,8 @@ int main(int argc, char **argv)
         {"halves", halves},         {"late", late},
         {"late-crash", late_crash}, {"slow", slow},
         {"unbalanced", unbalanced}, {"noisy", noisy},
-        {"garbage", garbage},
+        {"garbage", garbage},       {"null-call", null_call},
+        {"leave", leave},
     };
     size_t index = 0;
     while (argc != 2 || strcmp(PATTERNS[index].name, argv[1]) != 0) {

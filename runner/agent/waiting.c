@@ -107,6 +107,7 @@ static json_t *describe_operation(const struct waiting *waiting,
     return message_put(described, "posted", place_of_caller(waiting->image, operation->caller));
 }
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): the kernel writes to it */
 static bool read_word(pid_t pid, uint64_t address, uint64_t *value)
 {
     const struct iovec here = {value, sizeof *value};

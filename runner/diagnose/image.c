@@ -87,7 +87,7 @@ static char *demangle(const char *symbol)
         void *data;
         demangler *function;
     } found = {library ? dlsym(library, "__cxa_demangle") : NULL};
-    char *name = found.data ? found.function(symbol, NULL, NULL, &(int){0}) : NULL;
+    char *name = found.function ? found.function(symbol, NULL, NULL, &(int){0}) : NULL;
     if (!name)
         return mem_strdup(symbol);
     int depth = 0;

@@ -199,7 +199,7 @@ static void on_left(struct peer *peer, json_t *message, void *context)
 static void on_stalled(void *context)
 {
     struct inquest *inquest = context;
-    const bool has_limit = inquest->job->settings->hang_seconds;
+    const bool has_limit = inquest->job->settings->hang_seconds > 0;
     if (!inquest->closed && !inquest->survey && !inquest->failed_count && !inquest->job->stopping &&
         (has_limit || !inquest->reported_stall))
         open_survey(inquest, has_limit ? OCCASION_TIMEOUT : OCCASION_STALL);

@@ -175,7 +175,7 @@ static void watch_sanitizer(void)
         void *data;
         void (*function)(void (*)(void));
     } set_callback = {symbol_data("__sanitizer_set_death_callback", NULL)};
-    if (set_callback.data)
+    if (set_callback.function)
         set_callback.function(at_sanitizer_death);
 }
 

@@ -140,6 +140,7 @@ enum {
     RECORD_GPU_CALLS = 128
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): there is one, of megabytes */
 struct record {
     /* Set by the agent. */
     int32_t agent;

@@ -15,7 +15,8 @@ static const struct {
     const char *one;
     const char *many;
 } HOLDING_UP[] = {
-    {STANCE_KERNEL, "waits for a kernel that does not end", "wait for kernels that do not end"},
+    {STANCE_KERNEL, "waits for a kernel that has not ended",
+     "wait for kernels that have not ended"},
     {STANCE_OUTSIDE, "is outside MPI, and others wait for it",
      "are outside MPI, and others wait for them"},
     {STANCE_SILENT, "does not answer, and others wait for it",
@@ -125,10 +126,13 @@ struct verdict verdict_on_waiting(const json_t *snapshots, const char *occasion)
 {
     const bool stalled = waits_are_stalled(snapshots);
     struct verdict verdict = {stalled ? "hang" : "running", -1, rankset_create(), {0}};
+    hwloc_bitmap_t heard = waits_ranks_in(snapshots, ~(unsigned)STANCE_SILENT);
     if (stalled)
         explain_stall(snapshots, occasion, &verdict);
     else
-        strvec_addf(&verdict.lines, "%s: no sign of a hang", occasion);
+        strvec_addf(&verdict.lines, "%s: %s", occasion,
+                    hwloc_bitmap_iszero(heard) ? "no rank answered" : "no sign of a hang");
+    hwloc_bitmap_free(heard);
     describe_groups(snapshots, verdict.culprits, NULL, false, &verdict.lines);
 
     const int first = hwloc_bitmap_first(verdict.culprits);

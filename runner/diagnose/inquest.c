@@ -47,6 +47,12 @@ struct inquest {
     unsigned long progress_then;
 };
 
+static bool fails_by(const json_t *snapshots, int rank, const char *kind)
+{
+    const json_t *failure = json_object_get(json_array_get(snapshots, (size_t)rank), "failure");
+    return text_equals(message_text(failure, "kind", NULL), kind);
+}
+
 static int first_failure(const struct inquest *inquest, json_t *snapshots)
 {
     int first = -1;
@@ -57,6 +63,13 @@ static int first_failure(const struct inquest *inquest, json_t *snapshots)
                         json_pack("{ss sb si}", "kind", "killed", "lost", true, "status",
                                   STATUS_SIGNAL_BASE + SIGKILL));
         if (json_object_get(snapshot, "failure"))
+            first = inquest->failed[index];
+    }
+    /* A killed rank is not held, so a peer may notice its death, and say so, before its agent does.
+     */
+    for (size_t index = 0; index < inquest->failed_count && fails_by(snapshots, first, "mpi-error");
+         index++) {
+        if (fails_by(snapshots, inquest->failed[index], "killed"))
             first = inquest->failed[index];
     }
     return first;

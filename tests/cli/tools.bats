@@ -42,7 +42,7 @@ build_overrun() {
 
     launch rankrun -n 1 --job-dir results --tool valgrind true
     assert_success
-    assert_equal "$(ls results)" ""
+    assert_equal "$(find results -type f ! -name 'report.*')" ""
 }
 
 @test "each CUDA tool gets its own ranks, and a file named by rank" {

@@ -15,6 +15,7 @@ $(CUDA_TEST_PROGRAMS): $(BUILD)/tests/%: %.cu $(KERNEL_SETTINGS)
 PROGRAM_FLAGS = $(CUDA_FLAGS)
 $(BUILD)/tests/debug_% $(BUILD)/tests/centre_of_mass: PROGRAM_FLAGS = -g -G \
     $(filter-out -lineinfo -O%,$(CUDA_FLAGS))
+$(BUILD)/tests/plain_fft: PROGRAM_EXTRAS = -lcufft
 $(BUILD)/tests/debug_nested: PROGRAM_EXTRAS = -rdc=true -lcudadevrt
 $(BUILD)/tests/centre_of_mass: PROGRAM_EXTRAS = -DOMPI_SKIP_MPICXX $(KERNEL_MPI_INCLUDES) \
     $(addprefix -L,$(shell $(MPICC) --showme:libdirs)) -lmpi

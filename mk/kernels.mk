@@ -1,13 +1,19 @@
-# rankrun-kernel. In every folder under kernels/, gpu.c and the .cu files need CUDA.
+# rankrun-kernel. In every folder under kernels/, the gpu*.c and .cu files need CUDA.
 #
 #   NVCC        the CUDA compiler; empty builds only the CPU back end
 #   CUDA_ARCHS  compute capabilities such as "80 90"; the last one is also kept as PTX
+#   CUDART      static or shared
+#   CUDA_CXX    the host compiler for nvcc, such as clang++; MPICC uses CC if that is given
 
 ifeq ($(origin NVCC),undefined)
 NVCC := $(firstword $(shell command -v nvcc) \
     $(wildcard $(CUDA_HOME:%=%/bin/nvcc) /usr/local/cuda/bin/nvcc))
 endif
 NVCCFLAGS ?= -O3
+CUDART ?= static
+ifneq ($(origin CC),default)
+export OMPI_CC = $(CC)
+endif
 
 # Machine code for x.y runs on every later x.z, so a generation's oldest entry covers it.
 CUDA_ARCHS ?= $(shell $(NVCC) --list-gpu-code | sed -nE 's/^sm_([0-9]+)$$/\1/p' | sort -n | \
@@ -16,9 +22,14 @@ CUDA_ARCHS ?= $(shell $(NVCC) --list-gpu-code | sed -nE 's/^sm_([0-9]+)$$/\1/p' 
 # Toolkits from NVIDIA, Debian and conda-forge are laid out differently, but nvcc knows its own.
 nvcc_setting = $(shell $(NVCC) --dryrun -E -x cu /dev/null 2>&1 | sed -n 's/^.\$$ $(1)=//p')
 CUDA_INCLUDES = $(subst "-I,-isystem ",$(call nvcc_setting,INCLUDES))
-# The runtime is static, so that one binary also runs on nodes without CUDA.
-CUDA_LIBS = $(call nvcc_setting,LIBRARIES) -lcudart_static -lstdc++ -lrt -lpthread
+# With the static runtime, one binary also runs on nodes without CUDA. The run path is for cuBLAS
+# and cuFFT, which are loaded by name.
+CUDA_LIBS = $(call nvcc_setting,LIBRARIES) -lcudart$(if $(filter static,$(CUDART)),_static) \
+    $(subst "-L,"-Wl$(comma)-rpath$(comma),$(lastword $(call nvcc_setting,LIBRARIES))) \
+    -lstdc++ -lrt -lpthread
+comma := ,
 CUDA_FLAGS = -std=c++17 -lineinfo -Wno-deprecated-gpu-targets -Ikernels $(NVCCFLAGS) \
+    $(addprefix -ccbin ,$(CUDA_CXX)) \
     $(foreach arch,$(CUDA_ARCHS),-gencode arch=compute_$(arch),code=sm_$(arch)) \
     $(foreach arch,$(lastword $(CUDA_ARCHS)),-gencode arch=compute_$(arch),code=compute_$(arch)) \
     -Xcompiler -Wall,-Wextra,-Wshadow,-Wconversion \
@@ -29,7 +40,7 @@ KERNEL_MPI_INCLUDES = $(addprefix -isystem ,$(shell $(MPICC) --showme:incdirs))
 KERNEL_CPPFLAGS = -std=c11 -fopenmp-simd -D_GNU_SOURCE -DRANKRUN_VERSION='"$(VERSION)"' -Ikernels \
     $(KERNEL_MPI_INCLUDES) $(if $(NVCC),-DHAVE_CUDA $(CUDA_INCLUDES)) $(CPPFLAGS)
 
-KERNEL_C := $(filter-out $(if $(NVCC),,%/gpu.c),$(wildcard kernels/*/*.c))
+KERNEL_C := $(filter-out $(if $(NVCC),,$(wildcard kernels/*/gpu*.c)),$(wildcard kernels/*/*.c))
 KERNEL_CU := $(if $(NVCC),$(wildcard kernels/*/*.cu))
 KERNEL_SOURCES := $(filter-out $(if $(NVCC),%/without_cuda.c),$(KERNEL_C)) $(KERNEL_CU)
 KERNEL_OBJECTS := $(KERNEL_SOURCES:%=$(BUILD)/obj/%.o)
@@ -40,7 +51,7 @@ kernels: $(BUILD)/bin/rankrun-kernel
 
 # Rewritten only when a setting changes, as when nvcc appears or goes; that rebuilds everything.
 $(KERNEL_SETTINGS): export settings = $(MPICC) $(KERNEL_CPPFLAGS) $(WARNINGS) $(CFLAGS) $(LDFLAGS) \
-    $(if $(NVCC),$(NVCC) $(CUDA_FLAGS))
+    $(if $(NVCC),$(NVCC) $(CUDA_FLAGS) $(CUDART)) $(CC)
 $(KERNEL_SETTINGS): check-kernel-settings
 	@mkdir -p $(@D)
 	@echo "$$settings" | cmp -s - $@ || { echo "$$settings" >$@; \
@@ -56,6 +67,6 @@ $(BUILD)/obj/kernels/%.cu.o: kernels/%.cu $(KERNEL_SETTINGS)
 
 $(BUILD)/bin/rankrun-kernel: $(KERNEL_OBJECTS)
 	@mkdir -p $(@D)
-	$(MPICC) $(CFLAGS) $(LDFLAGS) $^ $(if $(NVCC),$(CUDA_LIBS)) -ldl -lm -o $@
+	$(MPICC) $(CFLAGS) $(LDFLAGS) $^ $(if $(NVCC),$(CUDA_LIBS)) -ljansson -lpng -ldl -lm -o $@
 
 -include $(KERNEL_OBJECTS:.o=.d)

@@ -51,10 +51,10 @@ bool device_open(const struct job *job, enum device_kind request, struct device 
     if (request != DEVICE_CPU && !try_gpus(job, request == DEVICE_GPU, device))
         return false;
     if (device->kind == DEVICE_CPU) {
-        snprintf(device->name, sizeof device->name, "CPU back end");
+        *device = (struct device){.kind = DEVICE_CPU, .name = "CPU back end", .sharers = 1};
         device->bytes_per_rank = host_memory_available() / job->local_ranks;
     } else {
-        device->bytes_per_rank = gpu_memory_share(job);
+        gpu_describe(job, device);
     }
     CHECK_MPI(MPI_Allreduce(MPI_IN_PLACE, &device->bytes_per_rank, 1, MPI_DOUBLE, MPI_MIN,
                             MPI_COMM_WORLD));

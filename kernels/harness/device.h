@@ -13,6 +13,14 @@ enum device_kind {
 struct device {
     enum device_kind kind;
     char name[256];
+    char pci[16];    /* this and the next two are empty for a CPU */
+    char driver[16]; /* the newest CUDA that it supports */
+    char runtime[16];
+    int sharers; /* the ranks on it */
+    /* In a second; 0 where it is not known. */
+    double peak_bytes;
+    double peak_flops;
+    double peak_link_bytes;
     double bytes_per_rank; /* the free memory that every rank of the job can count on */
 };
 

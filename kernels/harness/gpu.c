@@ -1,5 +1,8 @@
 #include "harness/gpu.h"
 
+#include "harness/gpu_calls.h"
+
+#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -75,11 +78,68 @@ static int count_sharers(const struct job *job)
     return sharers;
 }
 
-double gpu_memory_share(const struct job *job)
+cudaStream_t gpu_stream(void)
 {
-    const int sharers = count_sharers(job);
-    size_t free_bytes;
-    size_t total_bytes;
+    static cudaStream_t stream;
+    if (!stream)
+        CHECK_CUDA(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    return stream;
+}
+
+int gpu_attribute(enum cudaDeviceAttr attribute)
+{
+    int ordinal = 0;
+    int value = 0;
+    CHECK_CUDA(cudaGetDevice(&ordinal));
+    CHECK_CUDA(cudaDeviceGetAttribute(&value, attribute, ordinal));
+    return value;
+}
+
+/* 0 if it cannot be read, as in most virtual machines. */
+static double read_link(const char *pci, const char *name)
+{
+    char text[MESSAGE_SIZE];
+    snprintf(text, sizeof text, "/sys/bus/pci/devices/%s/%s", pci, name);
+    FILE *file = fopen(text, "re");
+    const double value = file && fgets(text, sizeof text, file) ? strtod(text, NULL) : 0;
+    if (file)
+        fclose(file);
+    return value;
+}
+
+static void find_peaks(struct device *device)
+{
+    const int capability = 10 * gpu_attribute(cudaDevAttrComputeCapabilityMajor) +
+                           gpu_attribute(cudaDevAttrComputeCapabilityMinor);
+    const int fp32_lanes = capability <= 80 ? 64 : 128;
+    /* Clocks are in kHz. A fused multiply-add is two operations; memory moves on both clock edges.
+     */
+    device->peak_flops = 2e3 * gpu_attribute(cudaDevAttrClockRate) * fp32_lanes *
+                         gpu_attribute(cudaDevAttrMultiProcessorCount);
+    device->peak_bytes = 2e3 * gpu_attribute(cudaDevAttrMemoryClockRate) *
+                         gpu_attribute(cudaDevAttrGlobalMemoryBusWidth) / 8;
+    device->peak_link_bytes = 1e9 * read_link(device->pci, "max_link_speed") *
+                              read_link(device->pci, "max_link_width") / 8;
+}
+
+void gpu_describe(const struct job *job, struct device *device)
+{
+    int ordinal = 0;
+    int driver = 0;
+    int runtime = 0;
+    CHECK_CUDA(cudaGetDevice(&ordinal));
+    CHECK_CUDA(cudaDeviceGetPCIBusId(device->pci, sizeof device->pci, ordinal));
+    for (char *letter = device->pci; *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
+    CHECK_CUDA(cudaDriverGetVersion(&driver));
+    CHECK_CUDA(cudaRuntimeGetVersion(&runtime));
+    snprintf(device->driver, sizeof device->driver, "%d.%d", driver / 1000, driver % 1000 / 10);
+    snprintf(device->runtime, sizeof device->runtime, "%d.%d", runtime / 1000, runtime % 1000 / 10);
+    find_peaks(device);
+
+    size_t free_bytes = 0;
+    size_t total_bytes = 0;
+    device->sharers = count_sharers(job);
     CHECK_CUDA(cudaMemGetInfo(&free_bytes, &total_bytes));
-    return (double)free_bytes / sharers;
+    device->bytes_per_rank = (double)free_bytes / device->sharers;
 }

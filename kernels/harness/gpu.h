@@ -13,14 +13,7 @@ enum gpu_state {
 /* Makes the rank's GPU the current CUDA device and sets the device's name, or gives the cause. */
 enum gpu_state gpu_open(const struct job *job, struct device *device, char *cause, size_t size);
 
-/* Collective, once every rank's GPU is ready: its free bytes over the ranks that share it. */
-double gpu_memory_share(const struct job *job);
-
-#ifdef HAVE_CUDA
-#include <cuda_runtime_api.h>
-
-#define CHECK_CUDA(call) gpu_check(call, #call, __FILE__, __LINE__)
-void gpu_check(cudaError_t status, const char *call, const char *file, int line);
-#endif
+/* Collective, once every rank's GPU is ready: fills in the rest of the device. */
+void gpu_describe(const struct job *job, struct device *device);
 
 #endif

@@ -48,6 +48,18 @@ bool job_all(bool condition)
     return all;
 }
 
+double job_sum(double term)
+{
+    CHECK_MPI(MPI_Allreduce(MPI_IN_PLACE, &term, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD));
+    return term;
+}
+
+double job_maximum(double value)
+{
+    CHECK_MPI(MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD));
+    return value;
+}
+
 void job_abort(const char *format, ...)
 {
     char message[MESSAGE_SIZE];

@@ -29,6 +29,8 @@ bool job_report_once(const struct job *job, const char *message);
 
 /* Collective. */
 bool job_all(bool condition);
+double job_sum(double term);
+double job_maximum(double value);
 
 /* For a failure that the other ranks cannot know of: prints it and aborts the job. */
 _Noreturn void job_abort(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -1,10 +1,13 @@
 /* rankrun-kernel: parse, choose the device, check the size, run the workload, report.
  *
  * Every refusal is agreed among the ranks, so that one prints it and all leave MPI in order. */
+#include "harness/buffer.h"
+#include "harness/host_memory.h"
 #include "harness/options.h"
 #include "harness/report.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -42,9 +45,11 @@ static bool options_agree(const struct job *job, const struct options *options)
 {
     char own[MESSAGE_SIZE] = "";
     char first[MESSAGE_SIZE];
-    snprintf(own, sizeof own, "%d %s %d %" PRId64 " %" PRId64, (int)options->action,
-             options->workload ? options->workload->name : "", (int)options->device, options->size,
-             options->iterations);
+    snprintf(own, sizeof own, "%d %s %d %d %" PRId64 " %d %" PRId64 " %" PRId64 " %d",
+             (int)options->action, options->workload ? options->workload->name : "",
+             (int)options->device, (int)options->transport, options->size,
+             options->size_is_per_rank, options->iterations, options->norm_every,
+             options->picture != NULL);
     memcpy(first, own, sizeof first);
     CHECK_MPI(MPI_Bcast(first, sizeof first, MPI_CHAR, 0, MPI_COMM_WORLD));
     const bool same = strcmp(own, first) == 0;
@@ -56,7 +61,10 @@ static bool size_fits(const struct workload *workload, const struct run *run)
     const int ranks = run->job->ranks;
     const int64_t smallest = workload->min_size(ranks);
     const double needed = workload->bytes_per_rank(run->size, ranks);
-    const double available = run->device->bytes_per_rank;
+    const double on_host = host_memory_available() / run->job->local_ranks;
+    const bool host_limits = (workload->traits & NEEDS_PINNED) && run->device->kind == DEVICE_GPU &&
+                             on_host < run->device->bytes_per_rank;
+    const double available = host_limits ? on_host : run->device->bytes_per_rank;
     char message[MESSAGE_SIZE] = "";
     if (run->size < smallest)
         snprintf(message, sizeof message,
@@ -67,34 +75,77 @@ static bool size_fits(const struct workload *workload, const struct run *run)
         snprintf(message, sizeof message,
                  "--size %" PRId64 " is too large: a rank needs %.4g GB of %s memory and can use "
                  "%.4g GB; --size %" PRId64 " fits",
-                 run->size, needed / 1e9, run->device->kind == DEVICE_GPU ? "GPU" : "host",
+                 run->size, needed / 1e9,
+                 run->device->kind == DEVICE_GPU && !host_limits ? "GPU" : "host",
                  usable_memory * available / 1e9,
                  workload_largest_size(workload, ranks, suggested_memory * available));
     return !job_report_once(run->job, message);
 }
 
+static int64_t choose_size(const struct options *options, const struct device *device, int ranks)
+{
+    const struct workload *workload = options->workload;
+    const int64_t standard =
+        device->kind == DEVICE_GPU ? workload->default_size : workload->default_cpu_size;
+    const int64_t size = options->size ? options->size : standard;
+    const bool per_rank =
+        options->size ? options->size_is_per_rank : (workload->traits & SIZED_PER_RANK) != 0;
+    if (!per_rank || !workload->dimensions)
+        return options->size || size >= workload->min_size(ranks) ? size
+                                                                  : workload->min_size(ranks);
+    const double whole = round((double)size * pow(ranks, 1.0 / workload->dimensions));
+    return whole < (double)INT64_MAX ? (int64_t)whole : INT64_MAX;
+}
+
+static bool has_libraries(const struct workload *workload, const struct run *run)
+{
+    const char *missing = run->device->kind == DEVICE_GPU && workload->missing_library
+                              ? workload->missing_library()
+                              : NULL;
+    char message[MESSAGE_SIZE] = "";
+    if (missing)
+        snprintf(message, sizeof message,
+                 "%s needs the library %s, which does not load; load the CUDA toolkit, or use "
+                 "--device cpu",
+                 workload->name, missing);
+    return !job_report_once(run->job, message);
+}
+
 static int run_workload(const struct job *job, const struct options *options)
 {
+    const struct workload *workload = options->workload;
     struct device device;
     if (!device_open(job, options->device, &device))
         return EXIT_FAILURE;
     const struct run run = {
         .job = job,
         .device = &device,
-        .transport = transport_choose(&device),
-        .size = options->size,
+        .memory = BACK_END(&device, memory),
+        .transport =
+            transport_choose(job, &device, options->transport, workload->traits & PREFERS_NCCL),
+        .size = choose_size(options, &device, job->ranks),
         .iterations = options->iterations,
+        .norm_every = options->norm_every ? options->norm_every : 1,
+        .picture = options->picture,
+        .corrupt = options->corrupt,
     };
-    if (!size_fits(options->workload, &run))
+    if (run.transport == TRANSPORT_ANY || !size_fits(workload, &run) ||
+        !has_libraries(workload, &run))
         return EXIT_USAGE;
 
     struct result result = {0};
-    options->workload->run(&run, &result);
-    const bool verified = !job_report_once(job, result.failure);
+    workload->run(&run, &result);
+    result.error = job_maximum(result.error);
+    struct rank_report *ranks = report_gather(&run, &result);
+    const struct report report = {workload, &run, &result, ranks,
+                                  !job_report_once(job, result.failure)};
     if (job->rank == 0)
-        (options->json ? report_json : report_text)(options->workload, &run, &result, verified);
+        (options->json ? report_json : report_text)(&report);
+    free(ranks);
+    for (int index = 0; index < TABLE_LIMIT; index++)
+        free(result.tables[index].values);
     const int status = flush_output();
-    return verified ? status : EXIT_FAILURE;
+    return report.verified && !result.incomplete ? status : EXIT_FAILURE;
 }
 
 static int run_job(const struct job *job, const struct options *options)

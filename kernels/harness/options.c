@@ -47,6 +47,39 @@ static void set_device(struct options *options, const char *value)
 static void set_size(struct options *options, const char *value)
 {
     options->size = parse_count(options, "--size", value);
+    options->size_is_per_rank = false;
+}
+
+static void set_size_per_rank(struct options *options, const char *value)
+{
+    options->size = parse_count(options, "--size-per-rank", value);
+    options->size_is_per_rank = true;
+}
+
+static void set_transport(struct options *options, const char *value)
+{
+    for (enum transport transport = TRANSPORT_STAGED; transport <= TRANSPORT_NCCL; transport++) {
+        options->transport = transport;
+        if (strcmp(value, transport_name(transport)) == 0)
+            return;
+    }
+    refuse(options, "--transport needs staged, cuda-aware or nccl, not '%s'", value);
+}
+
+static void set_norm_every(struct options *options, const char *value)
+{
+    options->norm_every = parse_count(options, "--norm-every", value);
+}
+
+static void set_picture(struct options *options, const char *value)
+{
+    options->picture = value;
+}
+
+static void set_corrupt(struct options *options, const char *value)
+{
+    (void)value;
+    options->corrupt = true;
 }
 
 static void set_iterations(struct options *options, const char *value)
@@ -74,8 +107,14 @@ static void set_version(struct options *options, const char *value)
 
 static const struct option_row option_rows[] = {
     {"--device", "gpu|cpu", "where to run (default: gpu if every rank has one)", set_device},
-    {"--size", "N", "edge of the whole job's grid", set_size},
+    {"--size", "N", "the whole job's: an edge, or a count of bodies or elements", set_size},
+    {"--size-per-rank", "N", "the same for one rank, for weak scaling", set_size_per_rank},
     {"--iterations", "K", "number of timed steps", set_iterations},
+    {"--transport", "NAME", "staged, cuda-aware or nccl (default: the best at hand)",
+     set_transport},
+    {"--norm-every", "K", "jacobi: sweeps from one residual norm to the next (1)", set_norm_every},
+    {"--picture", "FILE", "nbody: draw the bodies, coloured by rank, as a PNG", set_picture},
+    {"--corrupt", NULL, "change one value, to see the verification fail", set_corrupt},
     {"--json", NULL, "print the result as one JSON object", set_json},
     {"--help", NULL, "print this text", set_help},
     {"--version", NULL, "print the version and the back ends of this build", set_version},
@@ -150,8 +189,10 @@ static void complete(struct options *options)
         append_workloads(options);
         return;
     }
-    if (options->size == 0)
-        options->size = workload->default_size;
+    if (options->norm_every && !(workload->traits & TAKES_NORM_EVERY))
+        refuse(options, "--norm-every is for jacobi, not for %s", workload->name);
+    if (options->picture && !(workload->traits & TAKES_PICTURE))
+        refuse(options, "--picture is for nbody, not for %s", workload->name);
     if (options->iterations == 0)
         options->iterations = workload->default_iterations;
     if (options->iterations > workload->max_iterations)
@@ -183,8 +224,10 @@ void options_print_help(void)
          "Workloads:");
     for (const struct workload *const *row = workloads; *row; row++) {
         printf("  %-*s %s\n", COLUMN, (*row)->name, (*row)->summary);
-        printf("  %-*s (default: --size %" PRId64 " --iterations %" PRId64 ")\n", COLUMN, "",
-               (*row)->default_size, (*row)->default_iterations);
+        if ((*row)->unit)
+            printf("  %-*s (default: --size%s %" PRId64 " --iterations %" PRId64 ")\n", COLUMN, "",
+                   (*row)->traits & SIZED_PER_RANK ? "-per-rank" : "", (*row)->default_size,
+                   (*row)->default_iterations);
     }
     puts("\nOptions:");
     for (const struct option_row *row = option_rows; row->name; row++)

@@ -4,9 +4,30 @@
 
 #include "harness/workload.h"
 
-void report_text(const struct workload *workload, const struct run *run,
-                 const struct result *result, bool verified);
-void report_json(const struct workload *workload, const struct run *run,
-                 const struct result *result, bool verified);
+#include <limits.h>
+
+struct rank_report {
+    struct device device;
+    char host[HOST_NAME_MAX + 1];
+    char remark[MESSAGE_SIZE / 4];
+    double seconds;
+    double communication_seconds;
+    double work;
+    bool verified;
+};
+
+struct report {
+    const struct workload *workload;
+    const struct run *run;
+    const struct result *result;
+    const struct rank_report *ranks;
+    bool verified;
+};
+
+/* Collective. Rank 0 gets every rank's. The caller frees the array. */
+struct rank_report *report_gather(const struct run *run, const struct result *result);
+
+void report_text(const struct report *report);
+void report_json(const struct report *report);
 
 #endif

@@ -1,7 +1,11 @@
 /* Takes the place of gpu.c in a build without nvcc, where no rank ever has a GPU. */
 #include "harness/gpu.h"
 
+#include "harness/courier.h"
+
 #include <stdio.h>
+
+const struct gpu_transport gpu_transport = {0};
 
 enum gpu_state gpu_open(const struct job *job, struct device *device, char *cause, size_t size)
 {
@@ -11,8 +15,8 @@ enum gpu_state gpu_open(const struct job *job, struct device *device, char *caus
     return GPU_ABSENT;
 }
 
-double gpu_memory_share(const struct job *job)
+void gpu_describe(const struct job *job, struct device *device)
 {
     (void)job;
-    return 0;
+    (void)device;
 }

@@ -6,15 +6,16 @@
 
 struct cpu_solver {
     struct slab slab;
+    int64_t norm_every;
     float *current;
     float *next;
 };
 
 static void *create(const struct slab *slab, const struct run *run)
 {
-    (void)run;
     struct cpu_solver *solver = job_allocate(1, sizeof *solver);
     solver->slab = *slab;
+    solver->norm_every = run->norm_every;
     solver->current = job_allocate(slab_length(slab), sizeof(float));
     solver->next = job_allocate(slab_length(slab), sizeof(float));
     return solver;
@@ -72,10 +73,11 @@ static double relax_row(const struct cpu_solver *solver, int64_t row)
     return squares;
 }
 
-static void sweep(void *handle, int64_t sweeps, double *residuals)
+static double sweep(void *handle, int64_t sweeps, double *residuals)
 {
     struct cpu_solver *solver = handle;
     const struct slab *slab = &solver->slab;
+    double communication = 0;
     for (int64_t index = 0; index < sweeps; index++) {
         double squares = relax_row(solver, 1);
         if (slab->rows > 1)
@@ -85,13 +87,17 @@ static void sweep(void *handle, int64_t sweeps, double *residuals)
         slab_exchange_start(slab, &exchange);
         for (int64_t row = 2; row < slab->rows; row++)
             squares += relax_row(solver, row);
+        const double start = MPI_Wtime();
         slab_exchange_finish(&exchange);
-        residuals[index] = slab_norm(squares);
+        if (solver_takes_norm(index, sweeps, solver->norm_every))
+            residuals[index] = slab_norm(squares);
+        communication += MPI_Wtime() - start;
 
         float *const swept = solver->next;
         solver->next = solver->current;
         solver->current = swept;
     }
+    return communication;
 }
 
 const struct solver_backend solver_cpu = {

@@ -1,12 +1,16 @@
-/* The GPU back end. Sweep k runs on two streams:
+/* The GPU back end. Pass k, of one sweep or of DEEP_SWEEPS, runs on two streams:
  *
  *   interior:  [after edges k-1]     interior k .......................................
- *   edge:      [after interior k-1]  edges k, copies to the host         copies back
+ *   edge:      [after interior k-1]  edges k
  *   host:                                         wait, exchange halos,  reduce residual k-1
  *
  * The host waits only for the edge stream, which has priority. So it exchanges the halos, reduces
- * the last residual and queues the next sweep while the interior is still being computed. */
-#include "harness/gpu.h"
+ * the last residual and queues the next pass while the interior is still being computed. With
+ * several sweeps to a pass, the edges and the halos are as many rows deep. */
+#include "harness/buffer.h"
+#include "harness/courier.h"
+#include "harness/gpu_calls.h"
+#include "jacobi/depth.h"
 #include "jacobi/relax.h"
 #include "jacobi/solver.h"
 
@@ -18,43 +22,38 @@ struct gpu_solver {
     float *next;
     double *squares;      /* on the device, one sum a sweep */
     double *host_squares; /* pinned, one sum */
-    float *staging;       /* pinned, a row out and a row in for each side; NULL if not staged */
+    struct courier *courier;
+    int64_t halo; /* rows; those past the first lie outside the slab's own */
+    int64_t norm_every;
     cudaStream_t interior_stream;
     cudaStream_t edge_stream;
     cudaEvent_t interior_done;
     cudaEvent_t edges_done;
 };
 
-static void *allocate_device(size_t bytes)
+static int64_t margin(const struct gpu_solver *solver)
 {
-    void *memory;
-    CHECK_CUDA(cudaMalloc(&memory, bytes));
-    CHECK_CUDA(cudaMemset(memory, 0, bytes));
-    return memory;
+    return (solver->halo - 1) * solver->slab.pitch;
 }
 
-static void *allocate_pinned(size_t bytes)
+static float *allocate_slab(const struct gpu_solver *solver)
 {
-    void *memory;
-    CHECK_CUDA(cudaMallocHost(&memory, bytes));
-    return memory;
-}
-
-static size_t row_bytes(const struct slab *slab)
-{
-    return (size_t)slab->columns * sizeof(float);
+    const size_t length = slab_length(&solver->slab) + (size_t)(SIDE_COUNT * margin(solver));
+    return (float *)memory_gpu.allocate(length * sizeof(float)) + margin(solver);
 }
 
 static void *create(const struct slab *slab, const struct run *run)
 {
     struct gpu_solver *solver = job_allocate(1, sizeof *solver);
     solver->slab = *slab;
-    solver->current = allocate_device(slab_length(slab) * sizeof(float));
-    solver->next = allocate_device(slab_length(slab) * sizeof(float));
-    solver->squares = allocate_device((size_t)run->iterations * sizeof(double));
-    solver->host_squares = allocate_pinned(sizeof(double));
-    if (run->transport == TRANSPORT_STAGED)
-        solver->staging = allocate_pinned(row_bytes(slab) * 2 * SIDE_COUNT);
+    solver->norm_every = run->norm_every;
+    const bool has_room = run->size / run->job->ranks >= (int64_t)SIDE_COUNT * DEEP_SWEEPS;
+    solver->halo = run->norm_every > DEEP_SWEEPS && has_room ? DEEP_SWEEPS : 1;
+    solver->current = allocate_slab(solver);
+    solver->next = allocate_slab(solver);
+    solver->squares = memory_gpu.allocate((size_t)run->iterations * sizeof(double));
+    solver->host_squares = memory_gpu.allocate_pinned(sizeof(double));
+    solver->courier = courier_create(run);
 
     /* Non-blocking, or MPI's own copies on the default stream would wait for the interior. */
     int low;
@@ -77,11 +76,11 @@ static void destroy(void *handle)
     CHECK_CUDA(cudaEventDestroy(solver->interior_done));
     CHECK_CUDA(cudaStreamDestroy(solver->edge_stream));
     CHECK_CUDA(cudaStreamDestroy(solver->interior_stream));
-    CHECK_CUDA(cudaFreeHost(solver->staging));
+    courier_destroy(solver->courier);
     CHECK_CUDA(cudaFreeHost(solver->host_squares));
     CHECK_CUDA(cudaFree(solver->squares));
-    CHECK_CUDA(cudaFree(solver->next));
-    CHECK_CUDA(cudaFree(solver->current));
+    CHECK_CUDA(cudaFree(solver->next - margin(solver)));
+    CHECK_CUDA(cudaFree(solver->current - margin(solver)));
     free(solver);
 }
 
@@ -105,7 +104,7 @@ static void read_rows(const void *handle, int64_t first, int64_t count, float *r
     CHECK_CUDA(cudaMemcpy(rows, solver->current + offset, bytes, cudaMemcpyDeviceToHost));
 }
 
-static void queue_sweep(const struct gpu_solver *solver, int64_t index)
+static void queue_pass(const struct gpu_solver *solver, int64_t index, bool deep)
 {
     const struct relaxation relaxation = {
         .source = solver->current,
@@ -114,6 +113,10 @@ static void queue_sweep(const struct gpu_solver *solver, int64_t index)
         .rows = solver->slab.rows,
         .columns = solver->slab.columns,
         .pitch = solver->slab.pitch,
+        .edge_rows = solver->halo,
+        .deep = deep,
+        .fixed_above = solver->slab.neighbour[SIDE_ABOVE] == MPI_PROC_NULL,
+        .fixed_below = solver->slab.neighbour[SIDE_BELOW] == MPI_PROC_NULL,
     };
     /* Both waits come first, while the events still stand for the sweep before. */
     CHECK_CUDA(cudaStreamWaitEvent(solver->edge_stream, solver->interior_done, 0));
@@ -130,60 +133,65 @@ static void queue_squares_download(const struct gpu_solver *solver, int64_t inde
                                cudaMemcpyDeviceToHost, solver->edge_stream));
 }
 
-static void queue_row_copies(const struct gpu_solver *solver, float *const targets[SIDE_COUNT],
-                             float *const sources[SIDE_COUNT], enum cudaMemcpyKind direction)
-{
-    for (int side = 0; side < SIDE_COUNT; side++) {
-        if (solver->slab.neighbour[side] != MPI_PROC_NULL)
-            CHECK_CUDA(cudaMemcpyAsync(targets[side], sources[side], row_bytes(&solver->slab),
-                                       direction, solver->edge_stream));
-    }
-}
-
 /* Everything queued on the edge stream before this call has finished when it returns. */
-static void exchange_halos(const struct gpu_solver *solver)
+static void exchange_halos(const struct gpu_solver *solver, float *values)
 {
     const struct slab *slab = &solver->slab;
-    const struct exchange on_device = slab_exchange_in_place(slab, solver->next);
-    struct exchange exchange = on_device;
-    if (solver->staging) {
-        for (int side = 0; side < SIDE_COUNT; side++) {
-            exchange.send[side] = solver->staging + side * slab->columns;
-            exchange.receive[side] = solver->staging + (SIDE_COUNT + side) * slab->columns;
-        }
-        queue_row_copies(solver, exchange.send, on_device.send, cudaMemcpyDeviceToHost);
-    }
+    /* Up to the last value of the last row; the padding between the rows is zero on both sides. */
+    const int64_t count = margin(solver) + slab->columns;
+    const int above = slab->neighbour[SIDE_ABOVE];
+    const int below = slab->neighbour[SIDE_BELOW];
+    const struct parcel parcels[SIDE_COUNT] = {
+        {above, values + slab->pitch, count, above, values - margin(solver), count},
+        {below, values + slab->rows * slab->pitch - margin(solver), count, below,
+         values + (slab->rows + 1) * slab->pitch, count},
+    };
     CHECK_CUDA(cudaStreamSynchronize(solver->edge_stream));
-    slab_exchange_start(slab, &exchange);
-    slab_exchange_finish(&exchange);
-    if (solver->staging)
-        queue_row_copies(solver, on_device.receive, exchange.receive, cudaMemcpyHostToDevice);
+    courier_exchange(solver->courier, parcels, SIDE_COUNT);
 }
 
-static void sweep(void *handle, int64_t sweeps, double *residuals)
+static double reduce_residual(const struct gpu_solver *solver, double *residual)
+{
+    const double start = MPI_Wtime();
+    *residual = slab_norm(*solver->host_squares);
+    return MPI_Wtime() - start;
+}
+
+static double sweep(void *handle, int64_t sweeps, double *residuals)
 {
     struct gpu_solver *solver = handle;
+    courier_take_seconds(solver->courier);
     CHECK_CUDA(
         cudaMemsetAsync(solver->squares, 0, (size_t)sweeps * sizeof(double), solver->edge_stream));
+    if (solver->halo > 1)
+        exchange_halos(solver, solver->current);
     CHECK_CUDA(cudaEventRecord(solver->edges_done, solver->edge_stream));
 
-    for (int64_t index = 0; index < sweeps; index++) {
-        queue_sweep(solver, index);
-        if (index > 0)
+    double reducing = 0;
+    for (int64_t index = 0; index < sweeps;) {
+        const int64_t to_next_norm = solver->norm_every - index % solver->norm_every;
+        const bool deep =
+            solver->halo > 1 && to_next_norm > DEEP_SWEEPS && sweeps - index > DEEP_SWEEPS;
+        const bool norm_is_due =
+            index > 0 && solver_takes_norm(index - 1, sweeps, solver->norm_every);
+        queue_pass(solver, index, deep);
+        if (norm_is_due)
             queue_squares_download(solver, index - 1);
-        exchange_halos(solver);
-        if (index > 0)
-            residuals[index - 1] = slab_norm(*solver->host_squares);
+        exchange_halos(solver, solver->next);
+        if (norm_is_due)
+            reducing += reduce_residual(solver, &residuals[index - 1]);
 
         float *const swept = solver->next;
         solver->next = solver->current;
         solver->current = swept;
+        index += deep ? DEEP_SWEEPS : 1;
     }
 
     CHECK_CUDA(cudaStreamWaitEvent(solver->edge_stream, solver->interior_done, 0));
     queue_squares_download(solver, sweeps - 1);
     CHECK_CUDA(cudaStreamSynchronize(solver->edge_stream));
-    residuals[sweeps - 1] = slab_norm(*solver->host_squares);
+    reducing += reduce_residual(solver, &residuals[sweeps - 1]);
+    return reducing + courier_take_seconds(solver->courier);
 }
 
 const struct solver_backend solver_gpu = {

@@ -1,7 +1,6 @@
 /* Jacobi's method for Laplace's equation on a square FP32 grid, divided by rows among the ranks.
  * This file loads the start state, times a back end, and compares its answer with the exact one. */
-#include "jacobi/jacobi.h"
-
+#include "jacobi/depth.h"
 #include "jacobi/exact.h"
 #include "jacobi/solver.h"
 
@@ -13,8 +12,9 @@
 enum {
     /* The slab passes through the host in pieces, since a GPU may have more memory than it. */
     BATCH_FLOATS = 1 << 20,
-    /* One for each copy of the slab: CUDA-aware MPI maps a buffer when it is first sent. */
-    WARM_UP_SWEEPS = 2,
+    /* A pass of each kind, and one from each copy: CUDA-aware MPI maps a buffer at its first use.
+     */
+    WARM_UP_SWEEPS = DEEP_SWEEPS + 1,
 };
 
 struct jacobi {
@@ -34,17 +34,6 @@ static int64_t smaller(int64_t first, int64_t second)
     return first < second ? first : second;
 }
 
-static const struct solver_backend *choose_backend(enum device_kind kind)
-{
-    static const struct solver_backend *const backends[] = {
-#ifdef HAVE_CUDA
-        [DEVICE_GPU] = &solver_gpu,
-#endif
-        [DEVICE_CPU] = &solver_cpu,
-    };
-    return backends[kind];
-}
-
 static void load_start_state(const struct jacobi *jacobi)
 {
     const struct slab *slab = &jacobi->slab;
@@ -62,14 +51,13 @@ static void load_start_state(const struct jacobi *jacobi)
     }
 }
 
-static double time_sweeps(const struct jacobi *jacobi)
+static void corrupt_one_value(const struct jacobi *jacobi)
 {
-    CHECK_MPI(MPI_Barrier(MPI_COMM_WORLD));
-    const double start = MPI_Wtime();
-    jacobi->backend->sweep(jacobi->solver, jacobi->run->iterations, jacobi->residuals);
-    double seconds = MPI_Wtime() - start;
-    CHECK_MPI(MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD));
-    return seconds;
+    if (!jacobi->run->corrupt || jacobi->run->job->rank != jacobi->run->job->ranks - 1)
+        return;
+    jacobi->backend->read_rows(jacobi->solver, 1, 1, jacobi->batch);
+    jacobi->batch[0] += 1;
+    jacobi->backend->write_rows(jacobi->solver, 1, 1, jacobi->batch);
 }
 
 /* Keeps the largest error in `result`, and returns the row's sum of squares. */
@@ -117,6 +105,8 @@ static void check_values(const struct jacobi *jacobi, struct result *result)
 static void check_residuals(const struct jacobi *jacobi, struct result *result)
 {
     for (int64_t sweep = 0; sweep < jacobi->run->iterations; sweep++) {
+        if (!solver_takes_norm(sweep, jacobi->run->iterations, jacobi->run->norm_every))
+            continue;
         const double residual = jacobi->residuals[sweep];
         const double expected = exact_residual(jacobi->exact, sweep);
         if (fabs(residual - expected) <= exact_residual_tolerance(jacobi->exact, sweep))
@@ -132,7 +122,7 @@ static void run_jacobi(const struct run *run, struct result *result)
 {
     struct jacobi jacobi = {
         .run = run,
-        .backend = choose_backend(run->device->kind),
+        .backend = BACK_END(run->device, solver),
         .slab = slab_divide(run->size, run->job->rank, run->job->ranks),
         .exact = exact_create(run->size, run->iterations),
         .exact_values = job_allocate((size_t)run->size, sizeof(double)),
@@ -146,10 +136,15 @@ static void run_jacobi(const struct run *run, struct result *result)
     jacobi.backend->sweep(jacobi.solver, smaller(WARM_UP_SWEEPS, run->iterations),
                           jacobi.residuals);
     load_start_state(&jacobi);
-    result->seconds = time_sweeps(&jacobi);
+    const double start = workload_start_clock(run);
+    result->communication_seconds =
+        jacobi.backend->sweep(jacobi.solver, run->iterations, jacobi.residuals);
+    workload_stop_clock(run, start, result);
+    corrupt_one_value(&jacobi);
 
     const double updates = (double)run->size * (double)run->size * (double)run->iterations;
     result->work = updates / 1e9;
+    result->own_work = result->work * (double)jacobi.slab.rows / (double)run->size;
     result->bytes = updates * 2 * sizeof(float);
     result->residual = jacobi.residuals[run->iterations - 1];
     check_values(&jacobi, result);
@@ -164,21 +159,19 @@ static void run_jacobi(const struct run *run, struct result *result)
     free(jacobi.exact_values);
 }
 
-static int64_t one_row_each(int ranks)
-{
-    return ranks;
-}
-
 const struct workload jacobi_workload = {
     .name = "jacobi",
-    .summary = "2-D FP32 stencil with halo exchange and a residual norm every sweep",
+    .summary = "2-D FP32 stencil with halo exchange and a residual norm",
     .unit = "GLUP/s",
     .rate_definition = "size^2 x iterations / time, in 10^9 lattice updates a second",
+    .traits = TAKES_NORM_EVERY,
+    .dimensions = 2,
     .default_size = 4096,
+    .default_cpu_size = 4096,
     .default_iterations = 100,
     /* Here the bound on rounding reaches half the amplitude of a mode. */
     .max_iterations = 1000000,
-    .min_size = one_row_each,
+    .min_size = workload_one_each,
     .bytes_per_rank = slab_memory,
     .run = run_jacobi,
 };

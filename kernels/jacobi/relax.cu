@@ -128,17 +128,29 @@ cudaError_t launch(const relaxation &sweep, int64_t first_row, int64_t last_row,
     return cudaGetLastError();
 }
 
+cudaError_t relax_rows(const relaxation &sweep, int64_t first_row, int64_t last_row,
+                       cudaStream_t stream)
+{
+    if (first_row > last_row)
+        return cudaSuccess;
+    return sweep.deep
+               ? relax_deeply(&sweep, first_row, last_row, stream)
+               : launch<interior_tile_rows>(sweep, first_row, last_row, interior_tile_rows, stream);
+}
+
 } // namespace
 
 cudaError_t relax_edges(const relaxation *sweep, cudaStream_t stream)
 {
-    const int64_t row_step = sweep->rows > 1 ? sweep->rows - 1 : 1;
-    return launch<1>(*sweep, 1, sweep->rows, row_step, stream);
+    if (sweep->edge_rows == 1)
+        return launch<1>(*sweep, 1, sweep->rows, sweep->rows > 1 ? sweep->rows - 1 : 1, stream);
+    const cudaError_t status = relax_rows(*sweep, 1, sweep->edge_rows, stream);
+    return status != cudaSuccess
+               ? status
+               : relax_rows(*sweep, sweep->rows - sweep->edge_rows + 1, sweep->rows, stream);
 }
 
 cudaError_t relax_interior(const relaxation *sweep, cudaStream_t stream)
 {
-    if (sweep->rows <= 2)
-        return cudaSuccess;
-    return launch<interior_tile_rows>(*sweep, 2, sweep->rows - 1, interior_tile_rows, stream);
+    return relax_rows(*sweep, sweep->edge_rows + 1, sweep->rows - sweep->edge_rows, stream);
 }

@@ -1,5 +1,8 @@
 #include "jacobi/slab.h"
 
+#include "harness/workload.h"
+#include "jacobi/depth.h"
+
 #include <math.h>
 
 /* In floats: rows start on the GPU's 128-byte cache lines. */
@@ -9,14 +12,13 @@ enum {
 
 struct slab slab_divide(int64_t size, int rank, int ranks)
 {
-    const int64_t share = size / ranks;
-    const int64_t left_over = size % ranks;
-    const int64_t rows = share + (rank < left_over);
+    const struct share share = workload_share(size, rank, ranks);
+    const int64_t rows = share.count;
     return (struct slab){
         .columns = size,
         .rows = rows,
         .pitch = (size / ROW_ALIGNMENT + 1) * ROW_ALIGNMENT,
-        .row_offset = rank * share + (rank < left_over ? rank : left_over),
+        .row_offset = share.first,
         .edge_row = {1, rows},
         .halo_row = {0, rows + 1},
         .neighbour = {rank > 0 ? rank - 1 : MPI_PROC_NULL,
@@ -26,7 +28,7 @@ struct slab slab_divide(int64_t size, int rank, int ranks)
 
 double slab_memory(int64_t size, int ranks)
 {
-    const double rows = ceil((double)size / ranks) + SIDE_COUNT;
+    const double rows = ceil((double)size / ranks) + SIDE_COUNT * DEEP_SWEEPS;
     return 2 * rows * ((double)size + ROW_ALIGNMENT) * sizeof(float);
 }
 
@@ -67,6 +69,5 @@ void slab_exchange_finish(struct exchange *exchange)
 
 double slab_norm(double sum_of_squares)
 {
-    CHECK_MPI(MPI_Allreduce(MPI_IN_PLACE, &sum_of_squares, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD));
-    return sqrt(sum_of_squares);
+    return sqrt(job_sum(sum_of_squares));
 }

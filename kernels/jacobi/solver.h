@@ -16,10 +16,15 @@ struct solver_backend {
     /* Writes both copies, since both need the boundary. */
     void (*write_rows)(void *solver, int64_t first, int64_t count, const float *rows);
     void (*read_rows)(const void *solver, int64_t first, int64_t count, float *rows);
-    /* Collective. Does up to the run's number of sweeps, and gives the norm of each one's change.
-     * The device is idle on return. */
-    void (*sweep)(void *solver, int64_t sweeps, double *residuals);
+    /* Collective. Does up to the run's number of sweeps, and gives the norm of the change for those
+     * that take one. Returns the seconds spent in communication. The device is idle on return. */
+    double (*sweep)(void *solver, int64_t sweeps, double *residuals);
 };
+
+static inline bool solver_takes_norm(int64_t sweep, int64_t sweeps, int64_t norm_every)
+{
+    return (sweep + 1) % norm_every == 0 || sweep + 1 == sweeps;
+}
 
 extern const struct solver_backend solver_cpu;
 extern const struct solver_backend solver_gpu; /* only in a build with CUDA */

@@ -24,6 +24,7 @@ extern const struct command command_table[];
 
 command_function command_launch;
 command_function command_plan;
+command_function command_check;
 command_function command_ps;
 command_function command_attach;
 command_function command_stacks;

@@ -13,6 +13,8 @@
 const struct command command_table[] = {
     {"plan", "[-n N] [--json] [OPTIONS]", "show one node's placement, launch nothing",
      OPTION_PLACES, command_plan},
+    {"check", "[--json] [LAUNCH OPTIONS]", "verify the installation and the GPUs", 0,
+     command_check},
     {"ps", "[--json]", "list your running and held jobs", 0, command_ps},
     {"stacks", "[JOB] [--json]", "show where a running job's ranks are, and who waits for whom", 0,
      command_stacks},

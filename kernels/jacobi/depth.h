@@ -1,0 +1,9 @@
+#ifndef KERNELS_JACOBI_DEPTH_H
+#define KERNELS_JACOBI_DEPTH_H
+
+/* How many sweeps the GPU does in one pass over memory, where no norm is due between them. */
+enum {
+    DEEP_SWEEPS = 4
+};
+
+#endif

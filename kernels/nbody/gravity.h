@@ -1,0 +1,38 @@
+/* Softened gravity on a device's memory. The calls may return before they are done. */
+#ifndef KERNELS_NBODY_GRAVITY_H
+#define KERNELS_NBODY_GRAVITY_H
+
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define SOFTENING_SQUARED 0.01F
+#define TIME_STEP 0.01F
+
+/* A position with its mass, or a velocity or an acceleration. */
+struct quad {
+    float x;
+    float y;
+    float z;
+    float mass;
+};
+
+struct gravity {
+    /* Adds what all of the sources do to each of the bodies. */
+    void (*attract)(struct quad *accelerations, const struct quad *bodies, int64_t count,
+                    const struct quad *sources, int64_t source_count);
+    /* One step of symplectic Euler. */
+    void (*advance)(struct quad *moved, const struct quad *bodies, struct quad *velocities,
+                    const struct quad *accelerations, int64_t count);
+};
+
+extern const struct gravity gravity_cpu;
+extern const struct gravity gravity_gpu;
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,13 @@
+/* The two halves of `rankrun check`. Each adds to the findings. */
+#ifndef RANKRUN_CHECK_CHECK_H
+#define RANKRUN_CHECK_CHECK_H
+
+#include "check/findings.h"
+#include "options/settings.h"
+
+/* This node's driver, toolkit, MPI and debugger. False if no job could start. Counts its GPUs. */
+bool check_installation(json_t *findings, const struct settings *settings, int *gpu_count);
+/* Launches the workloads. `launch_options` go to rankrun, and end with NULL. */
+void check_workloads(json_t *findings, char *const *launch_options, bool expects_gpus);
+
+#endif

@@ -1,0 +1,115 @@
+#include "check/findings.h"
+
+#include "base/text.h"
+#include "control/message.h"
+
+#include <stdlib.h>
+
+static const double SLOWEST_SHARE = 0.9;
+
+void findings_add(json_t *findings, const char *name, enum finding_status status, const char *fix,
+                  const char *format, ...)
+{
+    static const char *const STATUSES[] = {"ok", "note", "failed"};
+    va_list values;
+    va_start(values, format);
+    char *text = mem_vformat(format, values);
+    va_end(values);
+    json_t *finding = message_put_text(mem_check(json_object()), "name", name);
+    message_put_text(message_put_text(finding, "status", STATUSES[status]), "text", text);
+    json_array_append_new(findings, message_put_text(finding, "fix", fix));
+    free(text);
+}
+
+bool findings_have_failure(const json_t *findings)
+{
+    for (size_t index = 0; index < json_array_size(findings); index++) {
+        if (text_equals(message_text(json_array_get(findings, index), "status", NULL), "failed"))
+            return true;
+    }
+    return false;
+}
+
+static double rate_of(const json_t *rank)
+{
+    return json_number_value(json_object_get(rank, "own_rate"));
+}
+
+static int compare_rates(const void *left, const void *right)
+{
+    const double difference = *(const double *)left - *(const double *)right;
+    return (difference > 0) - (difference < 0);
+}
+
+/* The median of the other GPUs of the same model that each have one rank. 0 if there is none. */
+static double rate_of_peers(const json_t *ranks, size_t own)
+{
+    const char *model = message_text(json_array_get(ranks, own), "model", NULL);
+    double *rates = mem_alloc(json_array_size(ranks), sizeof *rates);
+    size_t count = 0;
+    for (size_t index = 0; index < json_array_size(ranks); index++) {
+        const json_t *peer = json_array_get(ranks, index);
+        if (index != own && message_text(peer, "gpu", NULL) &&
+            message_int(peer, "sharers", 1) == 1 &&
+            text_equals(message_text(peer, "model", NULL), model))
+            rates[count++] = rate_of(peer);
+    }
+    qsort(rates, count, sizeof *rates, compare_rates);
+    const double median = count ? (rates[(count - 1) / 2] + rates[count / 2]) / 2 : 0;
+    free(rates);
+    return median;
+}
+
+static void judge_rank(json_t *findings, const json_t *result, size_t index, bool compares)
+{
+    const json_t *ranks = json_object_get(result, "per_rank");
+    const json_t *rank = json_array_get(ranks, index);
+    const char *name = message_text(result, "kernel", "?");
+    const char *gpu = message_text(rank, "gpu", NULL);
+    const char *remark = message_text(rank, "remark", "");
+    const double peers =
+        compares && gpu && message_int(rank, "sharers", 1) == 1 ? rate_of_peers(ranks, index) : 0;
+    char *who = mem_format("%s%s of rank %zu on %s", gpu ? "GPU " : "the CPU", gpu ? gpu : "",
+                           index, message_text(rank, "host", "?"));
+    if (!message_flag(rank, "correct") && text_equals(name, "query"))
+        findings_add(findings, name, FINDING_FAILED,
+                     "see whether a wrapper or a profile sets CUDA_VISIBLE_DEVICES",
+                     "%s is not the one in the plan", who);
+    else if (!message_flag(rank, "correct"))
+        findings_add(findings, name, FINDING_FAILED,
+                     "keep jobs off it; look for Xid in dmesg, and at nvidia-smi -q -d ECC",
+                     "%s gave a wrong result", who);
+    else if (text_after(remark, "throttled"))
+        findings_add(
+            findings, name, FINDING_FAILED,
+            "see nvidia-smi -q -d PERFORMANCE,TEMPERATURE, and check its cooling and power",
+            "%s is %s", who, remark);
+    else if (rate_of(rank) < SLOWEST_SHARE * peers)
+        findings_add(findings, name, FINDING_FAILED,
+                     "see whether another job uses it, and compare its clocks and PCIe link in "
+                     "nvidia-smi -q",
+                     "%s is %.0f%% behind its peers: %.4g against %.4g %s", who,
+                     100 * (1 - rate_of(rank) / peers), rate_of(rank), peers,
+                     message_text(result, "unit", ""));
+    free(who);
+}
+
+void findings_judge(json_t *findings, const json_t *result, bool compares)
+{
+    const size_t before = json_array_size(findings);
+    const size_t count = json_array_size(json_object_get(result, "per_rank"));
+    for (size_t index = 0; index < count; index++)
+        judge_rank(findings, result, index, compares);
+    if (json_array_size(findings) > before)
+        return;
+    const char *name = message_text(result, "kernel", "?");
+    const char *device =
+        text_equals(message_text(result, "device", NULL), "gpu") ? "GPU" : "CPU rank";
+    if (message_text(result, "unit", NULL))
+        findings_add(findings, name, FINDING_OK, NULL, "%.4g %s on %zu %s%s, verified",
+                     json_number_value(json_object_get(result, "rate")),
+                     message_text(result, "unit", ""), count, device, text_plural(count));
+    else
+        findings_add(findings, name, FINDING_OK, NULL, "%zu %s%s, as planned", count, device,
+                     text_plural(count));
+}

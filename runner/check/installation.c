@@ -1,0 +1,133 @@
+#include "base/child.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "base/toolkit.h"
+#include "check/check.h"
+#include "debug/debugger.h"
+#include "launch/mpirun.h"
+#include "placement/process.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const double VERSION_SECONDS = 20;
+
+/* The first line of its --version that has the mark, or NULL. The caller frees it. */
+static char *version_of(const char *program, const char *mark)
+{
+    struct strvec words = {0};
+    struct strvec lines = {0};
+    struct error error = {0};
+    strvec_add(&words, program);
+    strvec_add(&words, "--version");
+    char *answer = child_output((struct child_request){.path = program, .arguments = words.items},
+                                VERSION_SECONDS, NULL, &error);
+    strvec_split(&lines, answer ? answer : "", "\n");
+    char *found = NULL;
+    for (size_t index = 0; !found && index < lines.count; index++)
+        found = strstr(lines.items[index], mark) ? mem_strdup(lines.items[index]) : NULL;
+    free(answer);
+    error_clear(&error);
+    strvec_clear(&lines);
+    strvec_clear(&words);
+    return found;
+}
+
+/* "NVRM version: NVIDIA UNIX Open Kernel Module for x86_64  580.65.06  Release Build ..." */
+static char *driver_version(void)
+{
+    struct strvec lines = {0};
+    path_read_lines("/proc/driver/nvidia/version", &lines);
+    const char *start = lines.count ? strstr(lines.items[0], "  ") : NULL;
+    char *version = start ? mem_strndup(start + 2, strcspn(start + 2, " ")) : mem_strdup("unknown");
+    strvec_clear(&lines);
+    return version;
+}
+
+static bool check_driver(json_t *findings, const struct settings *settings, int *gpu_count)
+{
+    struct error error = {0};
+    struct machine *machine = machine_discover(NULL, &error);
+    hwloc_bitmap_t cpus = mem_check(hwloc_bitmap_alloc());
+    struct plan_request request = {.machine = machine, .options = &settings->placement};
+    if (machine)
+        placement_inherit(&request, cpus);
+    const bool usable = machine && plan_gpu_slots(&request, gpu_count, &error);
+    char *version = driver_version();
+    if (!usable)
+        findings_add(findings, "driver", FINDING_FAILED,
+                     "get nvidia-smi and rankrun plan to work on this node", "%s", error.message);
+    else if (*gpu_count == 0)
+        findings_add(findings, "driver", FINDING_NOTE,
+                     "to check GPUs, run this on a GPU node or in an allocation",
+                     "no NVIDIA GPU on this node");
+    else
+        findings_add(findings, "driver", FINDING_OK, NULL,
+                     "version %s, %d usable GPU%s on this node", version, *gpu_count,
+                     text_plural((size_t)*gpu_count));
+    free(version);
+    hwloc_bitmap_free(cpus);
+    machine_destroy(machine);
+    error_clear(&error);
+    return usable;
+}
+
+static void check_toolkit(json_t *findings)
+{
+    char *nvcc = toolkit_find("nvcc", NULL);
+    char *version = nvcc ? version_of(nvcc, "release") : NULL;
+    if (version)
+        findings_add(findings, "toolkit", FINDING_OK, NULL, "%s: %s", nvcc,
+                     strstr(version, "release"));
+    else
+        findings_add(findings, "toolkit", FINDING_NOTE,
+                     "to build CUDA programs, load the CUDA toolkit or set CUDA_HOME", "no nvcc");
+    free(version);
+    free(nvcc);
+}
+
+static bool check_mpi(json_t *findings, const struct settings *settings)
+{
+    struct mpirun mpirun = {0};
+    struct error error = {0};
+    const bool found = mpirun_find(&mpirun, settings->mpirun, &error);
+    char *version = found ? version_of(mpirun.path, "(Open") : NULL;
+    if (found)
+        findings_add(findings, "mpi", FINDING_OK, NULL, "%s: %s", mpirun.path,
+                     version ? version : "Open MPI");
+    else
+        findings_add(findings, "mpi", FINDING_FAILED, "install or load Open MPI 4.1 or 5", "%s",
+                     error.message);
+    free(version);
+    error_clear(&error);
+    mpirun_clear(&mpirun);
+    return found;
+}
+
+static void check_debugger(json_t *findings, const struct settings *settings)
+{
+    struct error error = {0};
+    char *path = debugger_find(settings->gdb_path, NULL, &error);
+    if (path && debugger_is_cuda(path))
+        findings_add(findings, "debugger", FINDING_OK, NULL, "%s", path);
+    else
+        findings_add(findings, "debugger", FINDING_NOTE,
+                     "to see into kernels, put the CUDA toolkit's cuda-gdb on PATH",
+                     "no cuda-gdb%s%s", path ? ", only " : "", path ? path : "");
+    if (debugger_may_attach(settings->gdb_path, &error))
+        findings_add(findings, "attach", FINDING_OK, NULL, "a debugger may attach to ranks");
+    else
+        findings_add(findings, "attach", FINDING_NOTE,
+                     "jobs run, but --gdb and full stacks need that changed", "%s", error.message);
+    free(path);
+    error_clear(&error);
+}
+
+bool check_installation(json_t *findings, const struct settings *settings, int *gpu_count)
+{
+    const bool has_driver = check_driver(findings, settings, gpu_count);
+    check_toolkit(findings);
+    const bool has_mpi = check_mpi(findings, settings);
+    check_debugger(findings, settings);
+    return has_driver && has_mpi;
+}

@@ -1,0 +1,80 @@
+/* rankrun check: the installation, and every GPU of the allocation. */
+#include "check/check.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "control/message.h"
+#include "launch/command_line.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+/* Left alone, mpirun would start a rank for each of an allocation's tasks, or of a node's cores. */
+static void choose_ranks(struct strvec *options, int gpu_count)
+{
+    const bool in_allocation = getenv("SLURM_JOB_ID");
+    if (!in_allocation && gpu_count > 0)
+        return;
+    strvec_add(options, "--oversubscribe");
+    strvec_add(options, in_allocation ? "-N" : "-n");
+    strvec_addf(options, "%d", gpu_count > 0 ? gpu_count : in_allocation ? 1 : 2);
+}
+
+static void print_findings(const json_t *findings)
+{
+    for (size_t index = 0; index < json_array_size(findings); index++) {
+        const json_t *finding = json_array_get(findings, index);
+        printf("%-7s%-12s%s\n", message_text(finding, "status", ""),
+               message_text(finding, "name", ""), message_text(finding, "text", ""));
+        if (message_text(finding, "fix", NULL))
+            printf("%19sfix: %s\n", "", message_text(finding, "fix", ""));
+    }
+}
+
+static bool read_options(const struct strvec *options, struct settings *settings,
+                         struct error *error)
+{
+    struct command_line line = {0};
+    struct error either_version = {0};
+    const bool valid = options->count == 0 ||
+                       command_line_split(&line, options->items, 4, settings, error) ||
+                       command_line_split(&line, options->items, 5, settings, &either_version);
+    if (valid)
+        error_clear(error);
+    if (valid && line.program_count > 0)
+        error_usage(error, "check runs its own programs, so '%s' is one word too many",
+                    line.words.items[line.programs[0]]);
+    error_clear(&either_version);
+    command_line_clear(&line);
+    return !error->message;
+}
+
+int command_check(char *const *arguments, struct settings *settings, struct error *error)
+{
+    bool as_json = false;
+    struct strvec options = {0};
+    for (; *arguments; arguments++) {
+        if (text_equals(*arguments, "--json"))
+            as_json = true;
+        else
+            strvec_add(&options, *arguments);
+    }
+    json_t *findings = mem_check(json_array());
+    int gpu_count = 0;
+    if (read_options(&options, settings, error) &&
+        check_installation(findings, settings, &gpu_count)) {
+        if (options.count == 0)
+            choose_ranks(&options, gpu_count);
+        check_workloads(findings, options.items, gpu_count > 0);
+    }
+    const bool failed = findings_have_failure(findings);
+    json_t *document = json_pack("{si sb so}", "format", 1, "ok", !failed, "checks", findings);
+    if (as_json && !error->message) {
+        json_dumpf(document, stdout, 0);
+        putchar('\n');
+    } else {
+        print_findings(findings);
+    }
+    json_decref(document);
+    strvec_clear(&options);
+    return failed ? STATUS_FAILURE : 0;
+}

@@ -1,0 +1,108 @@
+#!/usr/bin/env bats
+# Every workload on the CPU back end, and rankrun check.
+# shellcheck disable=SC2154 # bats sets stderr
+
+load helpers
+load launch
+
+# Sizes that no rank count here divides.
+SIZED=("bandwidth 100003" "stream 100003" "gemm 67" "nbody 1001" "fft 35" "pingpong 1001"
+    "allreduce 1001" "jacobi 67 --norm-every 3")
+
+# kernel RANKS WORKLOAD SIZE [OPTION...]
+kernel() {
+    run --separate-stderr rankrun --quiet --on-failure none -n "$1" rankrun-kernel "$2" \
+        --device cpu --iterations 4 --size "${@:3}"
+}
+
+assert_json() {
+    jq -e "$@" <<<"$output" >/dev/null || fail "not true: $*" "$output"
+}
+
+@test "each workload is verified, with one checksum at 1 and at 3 ranks" {
+    local row words alone
+    for row in "${SIZED[@]}"; do
+        read -ra words <<<"$row"
+        kernel 1 "${words[@]}" --json
+        assert_success
+        alone=$(jq .checksum <<<"$output")
+        kernel 3 "${words[@]}" --json
+        assert_success
+        assert_json ".verified and .rate > 0 and (.checksum / $alone - 1 | fabs) < 1e-4"
+        assert_json '.slowest_rank < 3 and .communication_seconds >= 0 and (.per_rank | length) == 3'
+    done
+}
+
+@test "one changed value fails each workload" {
+    local row words
+    for row in "${SIZED[@]}" "query 1"; do
+        read -ra words <<<"$row"
+        kernel 2 "${words[@]}" --corrupt --json
+        assert_status 1
+        assert_json '.verified == false'
+        assert_once "$stderr" "wrong result"
+        [[ $row != gemm* ]] || assert_matches "$stderr" "weighted sum.*repeats of the product"
+        [[ $row != stream* ]] || assert_matches "$stderr" "a's element.*dot product"
+    done
+}
+
+@test "the text has the rate's definition, the peak, the communication and the slowest rank" {
+    kernel 2 nbody 100
+    assert_matches "$output" 'transport +host.*rate .*\(size\^2.*peak .*in communication.*slowest +rank'
+}
+
+@test "pingpong has the sizes and the pairs, and allreduce the bus bandwidth" {
+    kernel 3 pingpong 100 --json
+    assert_json '[.sizes[].bytes] == [8, 32, 128, 400]'
+    assert_json '.latency_matrix[1][1] == null and .bandwidth_matrix[2][1] > 0'
+    kernel 3 allreduce 100 --json
+    assert_json '.sizes[-1] | (.bus_gb_per_second / .gb_per_second - 4 / 3 | fabs) < 1e-6'
+}
+
+@test "a size for each rank keeps a rank's share the same" {
+    kernel 4 stream 1 --size-per-rank 100 --json
+    assert_json '.size == 400'
+    kernel 4 jacobi 1 --size-per-rank 100 --json
+    assert_json '.size == 200'
+}
+
+@test "nbody draws a picture, or says why it cannot" {
+    kernel 2 nbody 500 --picture "my bodies.png"
+    assert_success
+    assert_contains "$(head -c 4 "my bodies.png")" PNG
+    kernel 2 nbody 500 --picture missing/bodies.png
+    assert_status 1
+    assert_once "$stderr" "cannot write the picture missing/bodies.png"
+}
+
+@test "a wrong size or option gets one message" {
+    kernel 3 fft 2
+    assert_status 2
+    assert_once "$stderr" "use --size 3 or more"
+    kernel 2 gemm 99999999999999999999
+    assert_status 2
+    assert_matches "$stderr" "--size [0-9]+ fits"
+    kernel 2 stream 10 --transport nccl
+    assert_once "$stderr" "--transport is for GPUs"
+    kernel 2 stream 10 --picture file
+    assert_once "$stderr" "--picture is for nbody"
+}
+
+@test "check reports the installation and runs the workloads" {
+    run --separate-stderr rankrun check --json
+    assert_success
+    assert_json '.ok and [.checks[] | select(.status == "ok").name][-5:] ==
+        ["query", "bandwidth", "stream", "gemm", "allreduce"]'
+    assert_json 'all(.checks[]; (.status == "ok") == (.fix == null))'
+}
+
+@test "check fails, with the fix, where there is no MPI or no job starts" {
+    run env PATH="$BUILD/bin" rankrun check
+    assert_status 1
+    assert_matches "$output" 'failed +mpi .*fix: install or load Open MPI'
+    run rankrun check -n 1 --topology missing.xml
+    assert_status 1
+    assert_matches "$output" 'failed +query +did not run: .*missing.xml'
+    run rankrun check --jsno
+    assert_status 2
+}

@@ -1,0 +1,77 @@
+#include "check/findings.h"
+#include "control/message.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdint.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+struct gpu {
+    const char *model;
+    double rate;
+    bool correct;
+    const char *remark;
+    int sharers;
+};
+
+static const struct {
+    struct gpu gpus[3];
+    bool compares;
+    bool fails;
+    const char *text;
+} CASES[] = {
+    {{{"A", 100, true, "", 1}, {"A", 91, true, "", 1}, {"A", 100, true, "", 1}},
+     true,
+     false,
+     "on 3 GPUs, verified"},
+    {{{"A", 100, true, "", 1}, {"A", 89, true, "", 1}, {"A", 100, true, "", 1}},
+     true,
+     true,
+     "GPU 1 of rank 1 on node is 11% behind its peers"},
+    {{{"A", 50, true, "", 1}, {"A", 100, true, "", 1}}, true, true, "rank 0 on node is 50% behind"},
+    {{{"A", 50, true, "", 1}, {"A", 100, true, "", 1}}, false, false, "on 2 GPUs"},
+    {{{"A", 50, true, "", 1}, {"B", 100, true, "", 1}}, true, false, "on 2 GPUs"},
+    {{{"A", 50, true, "", 2}, {"A", 50, true, "", 2}, {"A", 100, true, "", 1}},
+     true,
+     false,
+     "on 3 GPUs"},
+    {{{"A", 100, true, "", 1}, {"A", 100, false, "", 1}},
+     true,
+     true,
+     "rank 1 on node gave a wrong result"},
+    {{{"A", 100, true, "throttled: it is too hot", 1}}, true, true, "is throttled: it is too hot"},
+};
+
+static void names_the_gpu_that_is_wrong_hot_or_slow(void **state)
+{
+    (void)state;
+    for (size_t index = 0; index < COUNT_OF(CASES); index++) {
+        json_t *ranks = json_array();
+        for (int rank = 0; rank < 3 && CASES[index].gpus[rank].model; rank++) {
+            const struct gpu *gpu = &CASES[index].gpus[rank];
+            json_array_append_new(ranks, json_pack("{ss so ss sf sb ss si}", "host", "node", "gpu",
+                                                   json_sprintf("%d", rank), "model", gpu->model,
+                                                   "own_rate", gpu->rate, "correct", gpu->correct,
+                                                   "remark", gpu->remark, "sharers", gpu->sharers));
+        }
+        json_t *result = json_pack("{ss ss ss so}", "kernel", "stream", "device", "gpu", "unit",
+                                   "GB/s", "per_rank", ranks);
+        json_t *findings = json_array();
+        findings_judge(findings, result, CASES[index].compares);
+        const json_t *line = json_array_get(findings, 0);
+        assert_int_equal(json_array_size(findings), 1);
+        assert_int_equal(findings_have_failure(findings), CASES[index].fails);
+        assert_int_equal(message_text(line, "fix", NULL) != NULL, CASES[index].fails);
+        assert_non_null(strstr(message_text(line, "text", ""), CASES[index].text));
+        json_decref(findings);
+        json_decref(result);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(names_the_gpu_that_is_wrong_hot_or_slow)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -14,7 +14,7 @@ CUDA_GDB ?= $(shell PATH="$$PATH:$(CUDA_GDB_PREFIX)/bin"; command -v cuda-gdb)
 test test-cli: export PATH := $(PATH):$(PY_SPY_PREFIX)/bin
 
 BUILD_PACKAGES := gcc libc6-dev pkg-config openmpi-bin libopenmpi-dev libhwloc-dev libjansson-dev \
-    libevent-dev libsodium-dev libdw-dev libedit-dev libyaml-dev
+    libevent-dev libpng-dev libsodium-dev libdw-dev libedit-dev libyaml-dev
 TEST_PACKAGES := bats libcmocka-dev jq procps util-linux hwloc-nox numactl iproute2 man-db g++ \
     gfortran clang libclang-rt-dev gdb gdbserver tmux valgrind python3-mpi4py openssh-server \
     openssh-client

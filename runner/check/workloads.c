@@ -27,13 +27,13 @@ static void launch(const struct workload *workload, bool on_gpus, char *const *o
                    struct strvec *lines)
 {
     char *folder = path_own_folder();
-    char *command =
-        mem_format("rankrun-kernel %s --json%s", workload->name, on_gpus ? workload->on_gpus : "");
+    char *command = mem_format("%s --json%s", workload->name, on_gpus ? workload->on_gpus : "");
     struct strvec words = {0};
     struct error error = {0};
     strvec_addf(&words, "%s/rankrun", folder);
     strvec_split(&words, "--quiet --on-failure=none", " ");
     strvec_extend(&words, options);
+    strvec_addf(&words, "%s/rankrun-kernel", folder);
     strvec_split(&words, command, " ");
     char *output =
         child_output((struct child_request){.path = words.items[0], .arguments = words.items},

@@ -100,8 +100,8 @@ assert_usage_error() {
 }
 
 @test "a usage error names the cause and the fix" {
-    assert_usage_error "no workload given; choose from: jacobi"
-    assert_usage_error "unknown workload 'jacoby'; choose from: jacobi" jacoby
+    assert_usage_error "no workload given; choose from: query"
+    assert_usage_error "unknown workload 'jacoby'; choose from: query" jacoby
     assert_usage_error "unexpected '64'" jacobi 64
     assert_usage_error "unknown option '--sise'; choose from: --device, --size" jacobi --sise 4
     assert_usage_error "--size needs a value" jacobi --size

@@ -4,7 +4,7 @@
 #
 #   BANDWIDTH_PEER  bandwidthTest of NVIDIA/cuda-samples 12.8
 #   STREAM_PEER     cuda-stream of UoB-HPC/BabelStream
-#   JACOBI_PEER     single_gpu/jacobi of NVIDIA/multi-gpu-programming-models
+#   JACOBI_PEER     mpi/jacobi of NVIDIA/multi-gpu-programming-models, which needs a CUDA-aware MPI
 #   NBODY_PEER      nbody of NVIDIA/cuda-samples, built with -ftz=true
 set -euo pipefail
 
@@ -56,8 +56,10 @@ judge "gemm's time in checking" "$(figure checking)" '<' 0.05 "$(figure rate) TF
 
 if [[ -n ${JACOBI_PEER:-} ]]; then
     own jacobi --size 16384 --iterations 1000 --norm-every 100
-    peer=$(rankrun -n 1 "$JACOBI_PEER" -nx 16384 -ny 16384 -niter 1000 -nccheck 100 -csv)
-    beside "jacobi, norm every 100" "$(figure rate)" "$(calculate "16384 ^ 2 / 1e6 / ${peer##* }")" 4 GLUP/s
+    # It also times a version without MPI, and the faster of the two counts.
+    peer=$(rankrun -n 1 "$JACOBI_PEER" -nx 16384 -ny 16384 -niter 1000 -nccheck 100 -csv |
+        awk -F ', ' '$1 == "mpi" { print ($NF < $(NF - 1) ? $NF : $(NF - 1)) }')
+    beside "jacobi, norm every 100" "$(figure rate)" "$(calculate "16384 ^ 2 / 1e6 / $peer")" 4 GLUP/s
 fi
 
 if [[ -n ${NBODY_PEER:-} ]]; then

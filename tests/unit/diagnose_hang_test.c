@@ -137,7 +137,7 @@ static const struct job HEALTHY[] = {
     {"nobody waits", {OUTSIDE, OUTSIDE, ENDED}, "", "now: no sign of a hang"},
     {"one makes progress", {FROM(1), FROM(0), RANK("'progressing':true")}, "", "rank 2 is running"},
     {"nulls", {RANK("'status':null,'gpu_call':null,'call':null")}, "", "!gone\n!waiting"},
-    {"no ranks", {NULL}, "", "no sign of a hang"},
+    {"no ranks", {NULL}, "", "no rank answered"},
 };
 /* clang-format on */
 

@@ -44,6 +44,8 @@ Variables
   CC, MPICC, MPICXX, MPIFC, CFLAGS, CPPFLAGS, LDFLAGS, NVCCFLAGS
   NVCC           the CUDA compiler; empty for the CPU back end only ($(NVCC))
   CUDA_ARCHS     compute capabilities, such as "80 90" (every generation from 70 on)
+  CUDA_CXX       the host compiler for nvcc
+  CUDART         static or shared (static)
   OPENMPI5       the Open MPI 5 on which tests and benchmarks run again ($(OPENMPI5))
   CUDA_GDB       the cuda-gdb that the tests use ($(CUDA_GDB))
   FUZZ_SECONDS   how long fuzz searches ($(FUZZ_SECONDS))

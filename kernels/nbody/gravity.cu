@@ -62,21 +62,37 @@ __global__ __launch_bounds__(block_threads,
     const int64_t end = min((blockIdx.y + 1) * share, source_count);
     for (int64_t first = blockIdx.y * share; first < end; first += tile_sources) {
         load_tile(shared, sources, first, end);
-#pragma unroll 4
+#pragma unroll 1
         for (int slot = 0; slot < tile_sources; slot++) {
             const float4 source = shared.scaled[slot];
             const float softening = shared.softening[slot];
+            /* A step for all bodies before the next, so that neighbouring instructions share
+             * operands. */
+            float dx[thread_bodies];
+            float dy[thread_bodies];
+            float dz[thread_bodies];
+            float pull[thread_bodies];
 #pragma unroll
-            for (int own = 0; own < thread_bodies; own++) {
-                const float dx = fmaf(source.w, position[own].x, source.x);
-                const float dy = fmaf(source.w, position[own].y, source.y);
-                const float dz = fmaf(source.w, position[own].z, source.z);
-                const float inverse =
-                    reciprocal_root(fmaf(dz, dz, fmaf(dy, dy, fmaf(dx, dx, softening))));
-                const float pull = inverse * inverse * inverse;
-                sum[own] = {fmaf(pull, dx, sum[own].x), fmaf(pull, dy, sum[own].y),
-                            fmaf(pull, dz, sum[own].z)};
-            }
+            for (int own = 0; own < thread_bodies; own++)
+                dx[own] = fmaf(source.w, position[own].x, source.x);
+#pragma unroll
+            for (int own = 0; own < thread_bodies; own++)
+                dy[own] = fmaf(source.w, position[own].y, source.y);
+#pragma unroll
+            for (int own = 0; own < thread_bodies; own++)
+                dz[own] = fmaf(source.w, position[own].z, source.z);
+#pragma unroll
+            for (int own = 0; own < thread_bodies; own++)
+                pull[own] = reciprocal_root(fmaf(
+                    dz[own], dz[own], fmaf(dy[own], dy[own], fmaf(dx[own], dx[own], softening))));
+#pragma unroll
+            for (int own = 0; own < thread_bodies; own++)
+                pull[own] *= pull[own] * pull[own];
+#pragma unroll
+            for (int own = 0; own < thread_bodies; own++)
+                sum[own] = {fmaf(pull[own], dx[own], sum[own].x),
+                            fmaf(pull[own], dy[own], sum[own].y),
+                            fmaf(pull[own], dz[own], sum[own].z)};
         }
     }
 #pragma unroll

@@ -7,9 +7,9 @@ namespace
 {
 
 constexpr int warp_threads = 32;
-constexpr int block_threads = 256;
+constexpr int block_threads = 512;
 constexpr int dot_threads = 1024;
-constexpr int dot_loads = 4;
+constexpr int dot_loads = 2;
 
 __device__ int64_t thread_index()
 {
@@ -103,7 +103,7 @@ void combine(double *target, const double *first, double factor, const double *s
 double dot(const double *first, const double *second, int64_t count)
 {
     static const auto blocks =
-        static_cast<unsigned>(4 * gpu_attribute(cudaDevAttrMultiProcessorCount));
+        static_cast<unsigned>(2 * gpu_attribute(cudaDevAttrMultiProcessorCount));
     static double *block_sums;
     if (!block_sums)
         CHECK_CUDA(cudaMallocHost(&block_sums, blocks * sizeof *block_sums));

@@ -82,6 +82,28 @@ static void drop_probe_frames(json_t *stack, const struct witnessed *event)
         json_array_remove(stack, 0);
 }
 
+/* A rank that polls is as often between two tests as in one, and the test's line is the one to
+ * give. */
+static void wind_to_poll(Dwfl *image, uint64_t poll, json_t *stack)
+{
+    json_t *frames = mem_check(json_array());
+    image_add_frames(image, poll, frames);
+    const json_t *poller = json_array_get(frames, json_array_size(frames) - 1);
+    const char *function =
+        message_flag(poller, "user") ? message_text(poller, "function", NULL) : NULL;
+    size_t level = 0;
+    while (level < json_array_size(stack) &&
+           !text_equals(message_text(json_array_get(stack, level), "function", NULL), function))
+        level++;
+    if (level < json_array_size(stack)) {
+        while (++level < json_array_size(stack))
+            json_array_append(frames, json_array_get(stack, level));
+        json_array_clear(stack);
+        json_array_extend(stack, frames);
+    }
+    json_decref(frames);
+}
+
 static void add_stack(const struct agent *agent, const struct witnessed *event,
                       const struct waiting *waiting, pid_t pid, pid_t tid, json_t *snapshot)
 {
@@ -98,6 +120,8 @@ static void add_stack(const struct agent *agent, const struct witnessed *event,
     if (json_array_size(stack) == 1 && known &&
         !message_text(json_array_get(stack, 0), "module", NULL))
         json_array_clear(stack);
+    if (!event && waiting->in_mpi && waiting->in_mpi->polling)
+        wind_to_poll(waiting->image, known, stack);
     if (json_array_size(stack) == 0 && known)
         image_add_frames(waiting->image, known, stack);
     for (size_t level = 0; level < json_array_size(stack); level++) {

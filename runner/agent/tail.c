@@ -121,10 +121,10 @@ const char *tail_find(const struct tail *tail, const char *text)
     return tail ? memmem(tail->kept, tail->length, text, strlen(text)) : NULL;
 }
 
-void tail_finish(struct tail *tail)
+bool tail_finish(struct tail *tail)
 {
     if (!tail)
-        return;
+        return false;
     watch_stop(tail->input);
     watch_stop(tail->pause);
     int waiting = 0;
@@ -132,7 +132,7 @@ void tail_finish(struct tail *tail)
     for (int pieces = waiting / PIPE_BUF + 2; pieces > 0 && has_room(-1) && pass_piece(tail);)
         pieces--;
     if (tail->at_end || fork() != 0)
-        return;
+        return !tail->at_end;
     fcntl(tail->source, F_SETFL, 0);
     dup2(tail->source, STDIN_FILENO);
     dup2(STDERR_FILENO, STDOUT_FILENO);

@@ -23,6 +23,7 @@ static const double FRONT_END_SECONDS = 15;
 /* mpirun follows its SIGTERM with SIGKILL within a second. */
 static const double TOLD_TO_END_SECONDS = 1;
 static const double DETACH_SECONDS = 2;
+static const double LOADING_SECONDS = 0.1;
 static const double TICK_SECONDS = 0.1;
 
 struct vigil {
@@ -316,7 +317,12 @@ void vigil_keep(struct vigil *vigil)
         report_failure(vigil, NULL);
     if (agent->witness)
         remark_on_success(vigil);
-    tail_finish(vigil->evidence.tail);
+    if (agent->witness)
+        atomic_store(&agent->witness->record->agent_is_leaving, true);
+    /* A program that is being loaded just now still needs the probe's path, which ends with the
+     * agent. */
+    if (tail_finish(vigil->evidence.tail) && !failed && !agent->told_to_end)
+        loop_wait(&(bool){false}, LOADING_SECONDS);
     link_send(agent->link, message_put_int(message_create("ended"), "status", status));
 }
 

@@ -50,7 +50,9 @@ static const char *stale_entry(char *const *environment)
         if (!symbol_starts_with(*environment, PRELOAD))
             continue;
         const char *last = last_in(*environment + strlen(PRELOAD));
-        return symbol_starts_with(last, "/proc/") && access(last, R_OK) != 0 ? *environment : NULL;
+        const bool is_stale = symbol_starts_with(last, "/proc/") &&
+                              (atomic_load(&record->agent_is_leaving) || access(last, R_OK) != 0);
+        return is_stale ? *environment : NULL;
     }
     return NULL;
 }

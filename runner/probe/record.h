@@ -145,6 +145,7 @@ struct record {
     /* Set by the agent. */
     int32_t agent;
     atomic_bool announce_starts;
+    atomic_bool agent_is_leaving;
     bool hold_failures;
     char dump_path[RECORD_NAME_SIZE]; /* for a GPU dump; empty for none */
     atomic_int dumps_begun;

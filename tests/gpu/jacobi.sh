@@ -54,7 +54,8 @@ test_an_incomplete_halo_fails_the_verification() {
 test_a_size_beyond_gpu_memory_is_refused_once() {
     launch 2 rankrun-kernel jacobi --device gpu --size 5000000
     assert_status 2
-    assert_once "$stderr" "GB of GPU memory"
+    # The verdict on the failed job quotes it, indented.
+    assert_once "$(grep ^rankrun-kernel <<<"$stderr")" "GB of GPU memory"
 }
 
 test_memcheck_finds_nothing() {

@@ -5,32 +5,12 @@
 load helpers
 load launch
 load debug
-
-setup_file() {
-    export NODES=$BATS_FILE_TMPDIR/nodes
-    if unshare --net --uts --mount ip link add probe type veth 2>/dev/null; then
-        "$ROOT/tests/support/nodes.sh" up "$NODES" 3
-    fi
-}
-
-teardown_file() {
-    [[ ! -d $NODES ]] || "$ROOT/tests/support/nodes.sh" down "$NODES"
-}
+load nodes
 
 setup() {
     debug_setup
-    [[ -d $NODES ]] || skip "cannot make network namespaces, which takes root and iproute2"
-    # With oversubscription, version 5 puts every rank on the first host.
-    unset OMPI_MCA_btl_tcp_if_include OMPI_MCA_rmaps_base_oversubscribe PRTE_MCA_rmaps_default_mapping_policy
     # Another node has a temporary folder of its own, so its agents have to come by TCP.
-    write_script login <<END
-node=\$1
-shift
-exec "$NODES/rsh" "\$node" "mount -t tmpfs tmpfs '$TMPDIR';" \
-    "export STARTED_BY_TEST='$STARTED_BY_TEST' TMPDIR='$TMPDIR'" \
-    "XDG_CONFIG_HOME='$XDG_CONFIG_HOME' LD_LIBRARY_PATH='${LD_LIBRARY_PATH:-}';" "\$@"
-END
-    export OMPI_MCA_plm_rsh_agent=$PWD/login PRTE_MCA_plm_ssh_agent=$PWD/login
+    nodes_setup "mount -t tmpfs tmpfs '$TMPDIR'"
     on=("$ROOT/tests/support/nodes.sh" run "$NODES")
     two_nodes=(--host "node1,node2" -n 2 "$BUILD/tests/debuggee")
 }

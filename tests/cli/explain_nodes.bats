@@ -5,29 +5,11 @@
 load helpers
 load launch
 load explain
-
-setup_file() {
-    export NODES=$BATS_FILE_TMPDIR/nodes
-    if unshare --net --uts --mount ip link add probe type veth 2>/dev/null; then
-        "$ROOT/tests/support/nodes.sh" up "$NODES" 2
-    fi
-}
-
-teardown_file() {
-    [[ ! -d $NODES ]] || "$ROOT/tests/support/nodes.sh" down "$NODES"
-}
+load nodes
 
 setup() {
     launch_setup
-    [[ -d $NODES ]] || skip "cannot make network namespaces, which takes root and iproute2"
-    unset OMPI_MCA_btl_tcp_if_include OMPI_MCA_rmaps_base_oversubscribe PRTE_MCA_rmaps_default_mapping_policy
-    write_script login <<END
-node=\$1
-shift
-exec "$NODES/rsh" "\$node" "export STARTED_BY_TEST='$STARTED_BY_TEST' TMPDIR='$TMPDIR'" \
-    "LD_LIBRARY_PATH='${LD_LIBRARY_PATH:-}';" "\$@"
-END
-    export OMPI_MCA_plm_rsh_agent=$PWD/login PRTE_MCA_plm_ssh_agent=$PWD/login
+    nodes_setup
     across=("$ROOT/tests/support/nodes.sh" run "$NODES" node1
         rankrun --job-dir job --host "node1,node2" -n 2)
 }

@@ -53,15 +53,15 @@ static double peak_share(const struct report *report, const char **of_what)
     double peak = 0;
     for (int rank = 0; rank < report->run->job->ranks; rank++) {
         const struct device *device = &report->ranks[rank].device;
-        peak += (result->flops ? device->peak_flops : device->peak_bytes) / device->sharers;
+        peak += (result->flops != 0 ? device->peak_flops : device->peak_bytes) / device->sharers;
     }
-    const double used = result->flops ? result->flops : result->bytes;
-    *of_what = result->peak_share ? "link to the host"
-               : result->flops    ? "FP32 peak"
-                                  : "memory bandwidth";
-    return result->peak_share     ? result->peak_share
-           : used > 0 && peak > 0 ? used / result->seconds / peak
-                                  : NAN;
+    const double used = result->flops != 0 ? result->flops : result->bytes;
+    *of_what = result->peak_share != 0 ? "link to the host"
+               : result->flops != 0    ? "FP32 peak"
+                                       : "memory bandwidth";
+    return result->peak_share != 0 ? result->peak_share
+           : used > 0 && peak > 0  ? used / result->seconds / peak
+                                   : NAN;
 }
 
 static void print_table_text(const struct table *table)
@@ -115,7 +115,7 @@ static void print_rate_text(const struct report *report)
            1e3 * result->seconds / (double)report->run->iterations);
     printf("  rate       %.4g %s (%s)\n", result->work / result->seconds, report->workload->unit,
            report->workload->rate_definition);
-    if (result->bytes)
+    if (result->bytes != 0)
         printf("  bandwidth  %.1f GB/s (effective: each value read once and written once a step)\n",
                result->bytes / result->seconds / 1e9);
     if (isnan(share))
@@ -125,7 +125,7 @@ static void print_rate_text(const struct report *report)
     printf("  transfers  %.6f s in communication, on the rank with the most\n",
            communication_seconds(report));
     printf("  slowest    rank %d on %s\n", slowest, report->ranks[slowest].host);
-    if (result->residual)
+    if (result->residual != 0)
         printf("  residual   %.6g\n", result->residual);
     printf("  checksum   %.9g\n", result->checksum);
 }
@@ -220,10 +220,10 @@ void report_json(const struct report *report)
         document,
         json_pack("{so so so so si so so so so sb so}", "rate_definition",
                   text_or_null(report->workload->rate_definition), "gb_per_second",
-                  number(result->bytes ? result->bytes / result->seconds / 1e9 : NAN), "peak_share",
-                  number(peak_share(report, &of_what)), "communication_seconds",
+                  number(result->bytes != 0 ? result->bytes / result->seconds / 1e9 : NAN),
+                  "peak_share", number(peak_share(report, &of_what)), "communication_seconds",
                   number(communication_seconds(report)), "slowest_rank", slowest_rank(report),
-                  "residual", number(result->residual ? result->residual : NAN), "error",
+                  "residual", number(result->residual != 0 ? result->residual : NAN), "error",
                   number(result->error), "tolerance", number(result->tolerance), "checksum",
                   number(result->checksum), "verified", report->verified, "per_rank",
                   ranks_to_json(report)));

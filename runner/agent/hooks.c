@@ -55,7 +55,7 @@ static void run_command(struct agent *agent, const struct addition *hook,
                                           .context = &outcome};
     const pid_t shell = child_start(&request, &error);
     const double limit =
-        agent->settings.hook_seconds ? agent->settings.hook_seconds : DEFAULT_HOOK_SECONDS;
+        agent->settings.hook_seconds != 0 ? agent->settings.hook_seconds : DEFAULT_HOOK_SECONDS;
     const char *event = hook->words.items[0];
     if (shell < 0) {
         agent_say(agent, "%s", error.message);

@@ -79,7 +79,7 @@ bool preflight_check(struct settings *settings, const struct job_shape *shape,
                      struct strvec *script, struct error *error)
 {
     const bool debugs_failure = settings->on_failure == ON_FAILURE_DEBUG;
-    if (settings->hang_seconds && settings->on_failure == ON_FAILURE_NONE)
+    if (settings->hang_seconds != 0 && settings->on_failure == ON_FAILURE_NONE)
         return error_usage(error,
                            "--hang-timeout needs the probe, which --on-failure none leaves out");
     if (settings->gdb_script && !settings->gdb_ranks && !debugs_failure &&

@@ -238,7 +238,7 @@ static bool run_wait_limit(const struct order *order, struct error *error)
         !duration_parse(order->arguments, &seconds, error))
         return false;
     crew->wait_limit = seconds;
-    crew->blocked_limit = seconds ? seconds : RANK_LIMIT;
+    crew->blocked_limit = seconds != 0 ? seconds : RANK_LIMIT;
     return true;
 }
 

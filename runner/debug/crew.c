@@ -204,9 +204,10 @@ void crew_wait(struct crew *crew, hwloc_const_bitmap_t ranks, unsigned states)
         hwloc_bitmap_t awaited = crew_select(crew, ranks, states);
         const int count = hwloc_bitmap_weight(awaited);
         const bool some_run = crew_count(crew, awaited, IN_STATE(MEMBER_RUNNING)) > 0;
-        if (!first_stop && count < at_first && crew_count(crew, ranks, IN_STATE(MEMBER_STOPPED)))
+        if (first_stop == 0 && count < at_first &&
+            crew_count(crew, ranks, IN_STATE(MEMBER_STOPPED)))
             first_stop = loop_now();
-        const bool too_long = some_run && first_stop && crew->wait_limit &&
+        const bool too_long = some_run && first_stop != 0 && crew->wait_limit != 0 &&
                               loop_now() > first_stop + crew->wait_limit;
         /* The first Ctrl-C is for the ranks; a second gives the prompt back whatever they do. */
         const bool gives_up =

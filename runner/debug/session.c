@@ -88,7 +88,7 @@ static void on_flush_timer(void *context)
     struct session *session = context;
     const size_t length = evbuffer_get_length(session->text);
     /* What follows an interrupt is retold as a whole. */
-    const bool goes_on = (session->running && !session->interrupted_at) || session->in_shell;
+    const bool goes_on = (session->running && session->interrupted_at == 0) || session->in_shell;
     if (session->greeted && length > 0 && (goes_on || length >= FLUSH_SIZE))
         emit_with_text(session, event_create("output"), true);
 }
@@ -119,7 +119,7 @@ static void end_with(struct session *session, const char *ending, bool failed)
 static void leave(struct session *session)
 {
     /* An interrupt that lost the race against a breakpoint would kill the rank once it is free. */
-    if (session->attached && session->interrupted_at &&
+    if (session->attached && session->interrupted_at != 0 &&
         rescue_has_sigint_pending(session->request.target)) {
         session->interrupted_at = 0;
         kill(session->request.target, SIGSTOP);
@@ -191,7 +191,7 @@ static void on_stopped(struct session *session, const json_t *fields)
         end_with(session, ending, false);
         free(ending);
     } else if (text_equals(signal, "SIGSTOP") ||
-               (session->interrupted_at && text_equals(signal, "SIGINT"))) {
+               (session->interrupted_at != 0 && text_equals(signal, "SIGINT"))) {
         retell_interrupt(session);
     }
     if (session->marker == 0)
@@ -286,7 +286,7 @@ static void on_tick(void *context)
     watch_start(session->tick_timer, TICK_SECONDS);
     if (session->unmarked)
         await_marker(session);
-    if (session->running && session->interrupted_at &&
+    if (session->running && session->interrupted_at != 0 &&
         loop_now() > session->interrupted_at + SIGINT_SECONDS)
         kill(session->request.target, SIGSTOP);
     if (session->in_shell && !session->detaching)
@@ -358,7 +358,7 @@ void session_interrupt(struct session *session)
         return;
     if (!session->running) {
         kill(-gdb_pid(session->gdb), SIGINT);
-    } else if (!session->interrupted_at) {
+    } else if (session->interrupted_at == 0) {
         const bool for_cuda = !session->detaching && debugger_is_cuda(session->name) &&
                               process_maps(target, "/libcuda.so");
         kill(target, for_cuda ? SIGINT : SIGSTOP);

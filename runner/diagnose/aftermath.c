@@ -240,7 +240,7 @@ static void on_debug_event(struct peer *peer, json_t *message, void *context)
     const struct aftermath *aftermath = context;
     const double left = aftermath->held_until - loop_now();
     const bool is_last = text_equals(message_text(message, "event", NULL), "ended");
-    if (aftermath->stage == STAGE_HELD && aftermath->held_until)
+    if (aftermath->stage == STAGE_HELD && aftermath->held_until != 0)
         watch_start(aftermath->timer, !is_last && left < DEBUGGER_IDLE_SECONDS
                                           ? DEBUGGER_IDLE_SECONDS
                                       : left > 0 ? left

@@ -221,7 +221,7 @@ static void on_stalled(void *context)
 static void on_blind(void *context)
 {
     const struct inquest *inquest = context;
-    if (inquest->job->settings->hang_seconds && !inquest->closed)
+    if (inquest->job->settings->hang_seconds != 0 && !inquest->closed)
         job_say(inquest->job, "some agents have not reached rankrun, so --hang-timeout cannot "
                               "judge the job; a firewall between the nodes would do that");
 }
@@ -264,7 +264,7 @@ struct inquest *inquest_create(struct job *job, struct aftermath *aftermath, str
 {
     double stall_seconds = job->settings->hang_seconds;
     const char *setting = getenv(STALL_VARIABLE);
-    if (!stall_seconds && !duration_parse(setting ? setting : "5m", &stall_seconds, error)) {
+    if (stall_seconds == 0 && !duration_parse(setting ? setting : "5m", &stall_seconds, error)) {
         error_usage(error, STALL_VARIABLE ": %s", error->message);
         return NULL;
     }
@@ -277,9 +277,9 @@ struct inquest *inquest_create(struct job *job, struct aftermath *aftermath, str
     inquest->gather_timer = watch_timer(on_gathered, inquest);
     inquest->lost = rankset_create();
     if (job->settings->on_failure != ON_FAILURE_NONE)
-        inquest->monitor = monitor_create(
-            &(struct monitor_request){job->hub, inquest->surveyor, stall_seconds,
-                                      !job->settings->hang_seconds, on_stalled, on_blind, inquest});
+        inquest->monitor = monitor_create(&(struct monitor_request){
+            job->hub, inquest->surveyor, stall_seconds, job->settings->hang_seconds == 0,
+            on_stalled, on_blind, inquest});
     hub_subscribe(job->hub, "failed", on_failed, inquest);
     hub_subscribe(job->hub, "left", on_left, inquest);
     return inquest;

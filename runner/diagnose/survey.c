@@ -142,7 +142,7 @@ static void on_timer(void *context)
         return;
     }
     fill_gaps(survey);
-    if (!survey->at_kernels && survey->request.kernel_seconds &&
+    if (!survey->at_kernels && survey->request.kernel_seconds != 0 &&
         waits_are_stalled(survey->snapshots))
         ask_for_kernels(survey);
     else

@@ -167,7 +167,7 @@ double settings_hook_time(const struct settings *settings)
     double seconds = 0;
     for (size_t index = 0; index < settings->additions.count; index++) {
         if (settings->additions.items[index].kind == ADDITION_HOOK)
-            seconds += settings->hook_seconds ? settings->hook_seconds : DEFAULT_HOOK_SECONDS;
+            seconds += settings->hook_seconds != 0 ? settings->hook_seconds : DEFAULT_HOOK_SECONDS;
     }
     return seconds;
 }

@@ -1,8 +1,10 @@
-/* An interaction takes 12 instructions: 3 for the distance vector, 3 for its square, a reciprocal
- * root, 2 for the cube and 3 for the sum. The usual 13th, the product with the mass m, is saved by
- * measuring each source's distances in units of sqrt(m): then d / |d|^3 has the mass in it. A
- * multiprocessor issues 128 instructions a cycle, which is the limit. To come near it, a thread has
- * 8 bodies, so that one read of a source from shared memory serves 96 instructions. */
+/* A pair is two interactions and takes 17 instructions: 3 for the distance vector, 3 for its
+ * square, a reciprocal root, 2 for the cube, and for each body a product with the other's mass and
+ * 3 for the sum. A multiprocessor issues 128 instructions a cycle, which is the limit.
+ *
+ * A thread keeps 8 bodies of the first group. A warp meets 32 partners of the second at a time,
+ * each lane a different one, and a partner's sum follows it from lane to lane. That adds 4
+ * instructions to every 136. */
 #include "harness/gpu_calls.h"
 #include "nbody/gravity.h"
 
@@ -12,9 +14,9 @@ namespace
 constexpr int block_threads = 128;
 constexpr int thread_bodies = 8;
 constexpr int block_bodies = block_threads * thread_bodies;
-constexpr int tile_sources = 512;
+constexpr int lanes = 32;
 /* Many short blocks keep every multiprocessor busy to the end, and the FP32 sums short. */
-constexpr int64_t block_sources = 4096;
+constexpr int64_t block_partners = 2048;
 
 /* rsqrtf spends three more instructions on subnormal arguments, which the softening rules out. */
 __device__ float reciprocal_root(float value)
@@ -24,86 +26,98 @@ __device__ float reciprocal_root(float value)
     return result;
 }
 
-struct tile {
-    float4 scaled[tile_sources]; /* the position times the scale, and minus the scale */
-    float softening[tile_sources];
-};
-
-/* A place past the end gets a source that is at distance 0 from everything, and so does nothing. */
-__device__ void load_tile(tile &shared, const quad *sources, int64_t first, int64_t end)
+/* Past the end is a body without mass. */
+__device__ float4 body_at(const group &from, int64_t index)
 {
-    __syncthreads();
-    for (int slot = static_cast<int>(threadIdx.x); slot < tile_sources; slot += block_threads) {
-        const bool exists = first + slot < end;
-        const quad source = exists ? sources[first + slot] : quad{};
-        const float scale = exists ? rsqrtf(source.mass) : 0;
-        shared.scaled[slot] = {source.x * scale, source.y * scale, source.z * scale, -scale};
-        shared.softening[slot] = exists ? SOFTENING_SQUARED * scale * scale : 1;
-    }
-    __syncthreads();
+    const quad body = index < from.count ? from.bodies[index] : quad{};
+    return {body.x, body.y, body.z, body.mass};
 }
 
-__global__ __launch_bounds__(block_threads,
-                             4) void attract_blocks(quad *accelerations, const quad *bodies,
-                                                    int64_t count, const quad *sources,
-                                                    int64_t source_count)
+__device__ void accelerate(const group &whom, int64_t index, float3 amount)
 {
-    __shared__ tile shared;
-    const int64_t first_body = int64_t{blockIdx.x} * block_bodies + threadIdx.x;
-    float3 position[thread_bodies];
-    float3 sum[thread_bodies] = {};
+    if (index >= whom.count)
+        return;
+    atomicAdd(&whom.accelerations[index].x, amount.x);
+    atomicAdd(&whom.accelerations[index].y, amount.y);
+    atomicAdd(&whom.accelerations[index].z, amount.z);
+}
+
+__device__ float3 plus_times(float3 sum, float factor, float3 vector)
+{
+    return {fmaf(factor, vector.x, sum.x), fmaf(factor, vector.y, sum.y),
+            fmaf(factor, vector.z, sum.z)};
+}
+
+/* Returns what the warp's bodies do to the first of this lane's partners. */
+__device__ float3 meet_partners(const float4 *partners, const float4 (&own)[thread_bodies],
+                                float3 (&sums)[thread_bodies])
+{
+    const int next_lane = static_cast<int>(threadIdx.x + 1) % lanes;
+    float3 reaction = {};
+#pragma unroll 4
+    for (int step = 0; step < lanes; step++) {
+        const float4 partner = partners[step];
 #pragma unroll
-    for (int own = 0; own < thread_bodies; own++) {
-        const quad body = bodies[min(first_body + own * block_threads, count - 1)];
-        position[own] = {body.x, body.y, body.z};
-    }
-    const int64_t share =
-        (source_count - 1) / (int64_t{gridDim.y} * tile_sources) * tile_sources + tile_sources;
-    const int64_t end = min((blockIdx.y + 1) * share, source_count);
-    for (int64_t first = blockIdx.y * share; first < end; first += tile_sources) {
-        load_tile(shared, sources, first, end);
-#pragma unroll 1
-        for (int slot = 0; slot < tile_sources; slot++) {
-            const float4 source = shared.scaled[slot];
-            const float softening = shared.softening[slot];
-            /* A step for all bodies before the next, so that neighbouring instructions share
-             * operands. */
-            float dx[thread_bodies];
-            float dy[thread_bodies];
-            float dz[thread_bodies];
-            float pull[thread_bodies];
-#pragma unroll
-            for (int own = 0; own < thread_bodies; own++)
-                dx[own] = fmaf(source.w, position[own].x, source.x);
-#pragma unroll
-            for (int own = 0; own < thread_bodies; own++)
-                dy[own] = fmaf(source.w, position[own].y, source.y);
-#pragma unroll
-            for (int own = 0; own < thread_bodies; own++)
-                dz[own] = fmaf(source.w, position[own].z, source.z);
-#pragma unroll
-            for (int own = 0; own < thread_bodies; own++)
-                pull[own] = reciprocal_root(fmaf(
-                    dz[own], dz[own], fmaf(dy[own], dy[own], fmaf(dx[own], dx[own], softening))));
-#pragma unroll
-            for (int own = 0; own < thread_bodies; own++)
-                pull[own] *= pull[own] * pull[own];
-#pragma unroll
-            for (int own = 0; own < thread_bodies; own++)
-                sum[own] = {fmaf(pull[own], dx[own], sum[own].x),
-                            fmaf(pull[own], dy[own], sum[own].y),
-                            fmaf(pull[own], dz[own], sum[own].z)};
+        for (int body = 0; body < thread_bodies; body++) {
+            const float3 apart = {partner.x - own[body].x, partner.y - own[body].y,
+                                  partner.z - own[body].z};
+            const float root = reciprocal_root(
+                fmaf(apart.z, apart.z,
+                     fmaf(apart.y, apart.y, fmaf(apart.x, apart.x, SOFTENING_SQUARED))));
+            const float pull = root * root * root;
+            sums[body] = plus_times(sums[body], pull * partner.w, apart);
+            reaction = plus_times(reaction, -pull * own[body].w, apart);
         }
+        reaction = {__shfl_sync(~0U, reaction.x, next_lane),
+                    __shfl_sync(~0U, reaction.y, next_lane),
+                    __shfl_sync(~0U, reaction.z, next_lane)};
+    }
+    return reaction;
+}
+
+__global__ __launch_bounds__(block_threads, 4) void attract_blocks(group first, group second)
+{
+    /* A warp's partners twice over, so that any lane finds all of them in a row. */
+    __shared__ float4 rows[block_threads / lanes][2 * lanes];
+    const unsigned lane = threadIdx.x % lanes;
+    float4 *const row = rows[threadIdx.x / lanes] + lane;
+
+    /* Within one group, a block leaves the bodies before its own to their blocks. It meets each
+     * pair of its own from both sides, and so drops those reactions. */
+    const bool within = first.bodies == second.bodies;
+    const int64_t own_start = int64_t{blockIdx.x} * block_bodies;
+    const int64_t share = ((second.count - 1) / (int64_t{gridDim.y} * lanes) + 1) * lanes;
+    const int64_t start = max(blockIdx.y * share, within ? own_start : 0);
+    const int64_t end = min((blockIdx.y + 1) * share, second.count);
+    if (start >= end)
+        return;
+
+    float4 own[thread_bodies];
+    float3 sums[thread_bodies] = {};
+#pragma unroll
+    for (int body = 0; body < thread_bodies; body++)
+        own[body] = body_at(first, own_start + body * block_threads + threadIdx.x);
+    for (int64_t base = start; base < end; base += lanes) {
+        __syncwarp();
+        row[0] = row[lanes] = body_at(second, base + lane);
+        __syncwarp();
+        const float3 reaction = meet_partners(row, own, sums);
+        if (!within || base >= own_start + block_bodies)
+            accelerate(second, base + lane, reaction);
     }
 #pragma unroll
-    for (int own = 0; own < thread_bodies; own++) {
-        const int64_t index = first_body + own * block_threads;
-        if (index < count) {
-            atomicAdd(&accelerations[index].x, sum[own].x);
-            atomicAdd(&accelerations[index].y, sum[own].y);
-            atomicAdd(&accelerations[index].z, sum[own].z);
-        }
-    }
+    for (int body = 0; body < thread_bodies; body++)
+        accelerate(first, own_start + body * block_threads + threadIdx.x, sums[body]);
+}
+
+__global__ void add_quads(quad *sums, const quad *terms, int64_t count)
+{
+    const int64_t index = int64_t{blockIdx.x} * block_threads + threadIdx.x;
+    if (index >= count)
+        return;
+    const quad sum = sums[index];
+    const quad term = terms[index];
+    sums[index] = {sum.x + term.x, sum.y + term.y, sum.z + term.z, 0};
 }
 
 __global__ void advance_bodies(quad *moved, const quad *bodies, quad *velocities,
@@ -122,27 +136,37 @@ __global__ void advance_bodies(quad *moved, const quad *bodies, quad *velocities
                     body.z + TIME_STEP * velocity.z, body.mass};
 }
 
-void attract(quad *accelerations, const quad *bodies, int64_t count, const quad *sources,
-             int64_t source_count)
+unsigned blocks_for(int64_t count, int64_t each)
 {
-    constexpr int64_t most_parts = 256;
-    const int64_t parts = (source_count - 1) / block_sources + 1;
-    const dim3 grid(static_cast<unsigned>((count - 1) / block_bodies + 1),
-                    static_cast<unsigned>(parts < most_parts ? parts : most_parts));
-    attract_blocks<<<grid, block_threads, 0, gpu_stream()>>>(accelerations, bodies, count, sources,
-                                                             source_count);
+    return static_cast<unsigned>((count - 1) / each + 1);
+}
+
+void attract(group first, group second)
+{
+    constexpr unsigned most_parts = 1024;
+    if (first.count == 0 || second.count == 0)
+        return;
+    const unsigned parts = blocks_for(second.count, block_partners);
+    const dim3 grid(blocks_for(first.count, block_bodies), parts < most_parts ? parts : most_parts);
+    attract_blocks<<<grid, block_threads, 0, gpu_stream()>>>(first, second);
+    CHECK_CUDA(cudaGetLastError());
+}
+
+void add(quad *sums, const quad *terms, int64_t count)
+{
+    add_quads<<<blocks_for(count, block_threads), block_threads, 0, gpu_stream()>>>(sums, terms,
+                                                                                    count);
     CHECK_CUDA(cudaGetLastError());
 }
 
 void advance(quad *moved, const quad *bodies, quad *velocities, const quad *accelerations,
              int64_t count)
 {
-    const auto blocks = static_cast<unsigned>((count - 1) / block_threads + 1);
-    advance_bodies<<<blocks, block_threads, 0, gpu_stream()>>>(moved, bodies, velocities,
-                                                               accelerations, count);
+    advance_bodies<<<blocks_for(count, block_threads), block_threads, 0, gpu_stream()>>>(
+        moved, bodies, velocities, accelerations, count);
     CHECK_CUDA(cudaGetLastError());
 }
 
 } // namespace
 
-const gravity gravity_gpu = {attract, advance};
+const gravity gravity_gpu = {attract, add, advance};

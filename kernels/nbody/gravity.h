@@ -19,10 +19,17 @@ struct quad {
     float mass;
 };
 
+struct group {
+    const struct quad *bodies;
+    struct quad *accelerations;
+    int64_t count; /* may be 0 */
+};
+
 struct gravity {
-    /* Adds what all of the sources do to each of the bodies. */
-    void (*attract)(struct quad *accelerations, const struct quad *bodies, int64_t count,
-                    const struct quad *sources, int64_t source_count);
+    /* Adds to both groups what each pair with a body from either does. If the two are the same
+     * group, each pair within it counts once. */
+    void (*attract)(struct group first, struct group second);
+    void (*add)(struct quad *sums, const struct quad *terms, int64_t count);
     /* One step of symplectic Euler. */
     void (*advance)(struct quad *moved, const struct quad *bodies, struct quad *velocities,
                     const struct quad *accelerations, int64_t count);

@@ -1,5 +1,6 @@
-/* All pairs of bodies. The ranks pass their bodies round a ring, and each computes with the batch
- * that it has while it hands that on and takes the next.
+/* All pairs of bodies, each pair once. The ranks pass their bodies half way round a ring. While a
+ * rank computes with one batch of guests, it hands that on, takes the next, and sends home the
+ * reactions on the one before. Its own pairs fill the time of the first and the last transfer.
  *
  * The last step is checked: for a sample of each rank's bodies, the force against a direct sum in
  * FP64; for all, the move; and that all forces add up to none. */
@@ -25,6 +26,9 @@ enum array {
     ACCELERATIONS,
     GUESTS,
     NEXT_GUESTS,
+    REACTIONS,
+    FORMER_REACTIONS,
+    RETURNED,
     ARRAY_COUNT,
 };
 
@@ -49,28 +53,75 @@ static void swap(struct quad **arrays, enum array first, enum array second)
     arrays[second] = kept;
 }
 
-/* With `count` bodies of its own: 1 only warms up the kernel and the ring. */
+static struct group first_half(struct group whole)
+{
+    return (struct group){whole.bodies, whole.accelerations, whole.count / 2};
+}
+
+static struct group second_half(struct group whole)
+{
+    const int64_t half = whole.count / 2;
+    return (struct group){whole.bodies + half, whole.accelerations + half, whole.count - half};
+}
+
+static void attract_guests(const struct nbody *nbody, struct group own, int hop)
+{
+    const struct run *run = nbody->run;
+    const struct group guests = {nbody->arrays[GUESTS], nbody->arrays[REACTIONS],
+                                 count_of(run, run->job->rank - hop)};
+    run->memory->clear(guests.accelerations, (size_t)guests.count * sizeof(struct quad));
+    /* Opposite ranks have each other's bodies, and take half of the pairs each. */
+    if (2 * hop != run->job->ranks)
+        nbody->gravity->attract(own, guests);
+    else if (run->job->rank < hop)
+        nbody->gravity->attract(first_half(own), guests);
+    else
+        nbody->gravity->attract(own, second_half(guests));
+}
+
+/* Every rank sends to the one `distance` further on. The quads belong to the ranks given. */
+static void shift(const struct nbody *nbody, int distance, enum array outgoing, int outgoing_owner,
+                  enum array incoming, int incoming_owner)
+{
+    const struct run *run = nbody->run;
+    const int ranks = run->job->ranks;
+    const struct parcel parcel = {(run->job->rank + ranks + distance) % ranks,
+                                  &nbody->arrays[outgoing]->x,
+                                  QUAD_FLOATS * count_of(run, outgoing_owner),
+                                  (run->job->rank + ranks - distance) % ranks,
+                                  &nbody->arrays[incoming]->x,
+                                  QUAD_FLOATS * count_of(run, incoming_owner)};
+    courier_exchange(nbody->courier, &parcel, 1);
+}
+
+/* With `count` bodies of its own: 1 only warms up the kernels and the ring. */
 static void gather_forces(struct nbody *nbody, int64_t count)
 {
     const struct run *run = nbody->run;
+    const struct gravity *gravity = nbody->gravity;
     const int rank = run->job->rank;
-    const int ranks = run->job->ranks;
+    const int last_hop = run->job->ranks / 2;
     struct quad **arrays = nbody->arrays;
-    run->memory->clear(arrays[ACCELERATIONS], (size_t)count * sizeof(struct quad));
-    for (int hop = 0; hop < ranks; hop++) {
-        const struct quad *batch = arrays[hop == 0 ? BODIES : GUESTS];
-        const struct parcel parcel = {(rank + 1) % ranks,
-                                      &batch->x,
-                                      QUAD_FLOATS * count_of(run, rank - hop),
-                                      (rank + ranks - 1) % ranks,
-                                      &arrays[NEXT_GUESTS]->x,
-                                      QUAD_FLOATS * count_of(run, rank - hop - 1)};
+    const struct group own = {arrays[BODIES], arrays[ACCELERATIONS], count};
+    run->memory->clear(own.accelerations, (size_t)count * sizeof(struct quad));
+    for (int hop = 0; hop <= last_hop + 1; hop++) {
         run->memory->wait();
-        nbody->gravity->attract(arrays[ACCELERATIONS], arrays[BODIES], count, batch,
-                                count_of(run, rank - hop));
-        if (hop < ranks - 1)
-            courier_exchange(nbody->courier, &parcel, 1);
+        if (hop == 0) {
+            gravity->attract(first_half(own), second_half(own));
+        } else if (hop <= last_hop) {
+            attract_guests(nbody, own, hop);
+        } else {
+            gravity->attract(first_half(own), first_half(own));
+            gravity->attract(second_half(own), second_half(own));
+        }
+        if (hop < last_hop)
+            shift(nbody, 1, hop == 0 ? BODIES : GUESTS, rank - hop, NEXT_GUESTS, rank - hop - 1);
+        if (hop > 1) {
+            shift(nbody, 1 - hop, FORMER_REACTIONS, rank + 1 - hop, RETURNED, rank);
+            gravity->add(own.accelerations, arrays[RETURNED], count);
+        }
         swap(arrays, GUESTS, NEXT_GUESTS);
+        swap(arrays, REACTIONS, FORMER_REACTIONS);
     }
 }
 

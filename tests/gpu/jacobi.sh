@@ -48,7 +48,7 @@ test_an_incomplete_halo_fails_the_verification() {
         rankrun-kernel jacobi --json --device gpu --size 258 --iterations 10
     assert_status 1
     assert_equal "$(json_values verified "$output")" false
-    assert_once "$stderr" "wrong result"
+    assert_once "$(grep -v '^ ' <<<"$stderr")" "wrong result"
 }
 
 test_a_size_beyond_gpu_memory_is_refused_once() {

@@ -11,6 +11,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum series {
     LEFT,
@@ -18,8 +19,11 @@ enum series {
     WEIGHTS,
 };
 
-/* The last quarter of the run counts as throttled when it is this much slower than the first. */
+/* The run counts as throttled when the best product of its last quarter is this much slower than
+ * the best of its first. The best, because a host that stalls for a moment delays only a few. */
 static const double SLOWDOWN_LIMIT = 1.1;
+/* The time of a shorter product is mostly that of its launch. */
+static const double SHORTEST_TIMED_PRODUCT = 1e-3;
 static const double THROTTLE_LOOK_SECONDS = 0.2;
 
 /* A matrix that passes by, column by column, and the sums of its columns with these weights. */
@@ -75,14 +79,16 @@ static void multiply(const struct gemm *gemm, float *result)
     gemm->run->memory->wait();
 }
 
-static void note_throttling(const struct gemm *gemm, double *last_look, struct result *result)
+static void note_throttling(const struct gemm *gemm, struct result *result)
 {
-    if (!gemm->product->throttling || MPI_Wtime() < *last_look + THROTTLE_LOOK_SECONDS)
+    const char *cause = NULL;
+    if (!gemm->product->throttling)
         return;
-    const char *cause = gemm->product->throttling(gemm->run->device->pci);
-    *last_look = MPI_Wtime();
+    const bool knows = gemm->product->throttling(gemm->run->device->pci, &cause);
     if (cause)
         snprintf(result->remark, sizeof result->remark, "throttled: %s", cause);
+    else if (!knows && !result->remark[0])
+        snprintf(result->remark, sizeof result->remark, "NVML does not say if it was throttled");
 }
 
 /* Returns how many values differed from the first product's. */
@@ -91,33 +97,37 @@ static int64_t sustain(const struct gemm *gemm, struct result *result)
     const struct run *run = gemm->run;
     const int64_t quarter = run->iterations / 4;
     const int64_t values = run->size * gemm->share.count;
-    double early = 0;
-    double late = 0;
+    double early = HUGE_VAL;
+    double late = HUGE_VAL;
     double multiplying = 0;
-    double last_look = -HUGE_VAL;
     multiply(gemm, gemm->first_result);
     int64_t differences =
         gemm->product->count_differences(gemm->first_result, gemm->first_result, values);
-    note_throttling(gemm, &last_look, result);
+    /* Only to load NVML, which may report a hardware slowdown while the clocks are still rising. */
+    note_throttling(gemm, &(struct result){0});
 
     const double start = workload_start_clock(run);
+    double last_look = start;
     for (int64_t iteration = 0; iteration < run->iterations; iteration++) {
         const double before = MPI_Wtime();
         multiply(gemm, gemm->result);
         const double seconds = MPI_Wtime() - before;
         multiplying += seconds;
-        early += iteration < quarter ? seconds : 0;
-        late += iteration >= run->iterations - quarter ? seconds : 0;
+        early = iteration < quarter ? fmin(early, seconds) : early;
+        late = iteration >= run->iterations - quarter ? fmin(late, seconds) : late;
         if (iteration == run->iterations - 1)
             buffer_corrupt(run, gemm->result, sizeof(float));
         differences += gemm->product->count_differences(gemm->result, gemm->first_result, values);
-        note_throttling(gemm, &last_look, result);
+        if (MPI_Wtime() > last_look + THROTTLE_LOOK_SECONDS || iteration == run->iterations - 1) {
+            note_throttling(gemm, result);
+            last_look = MPI_Wtime();
+        }
     }
     workload_stop_clock(run, start, result);
 
     const bool is_alone_on_gpu = run->device->kind == DEVICE_GPU && run->device->sharers == 1;
-    if (!result->remark[0] && is_alone_on_gpu && early > THROTTLE_LOOK_SECONDS &&
-        late > SLOWDOWN_LIMIT * early)
+    if (!strstr(result->remark, "throttled: ") && is_alone_on_gpu &&
+        early > SHORTEST_TIMED_PRODUCT && late > SLOWDOWN_LIMIT * early)
         snprintf(result->remark, sizeof result->remark,
                  "throttled: it ended %.0f%% slower than it began", 100 * (late / early - 1));
     static const char *const NAMES[] = {"checking", "slowdown"};

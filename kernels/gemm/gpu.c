@@ -50,7 +50,7 @@ static struct {
 } nvml;
 
 /* Reaching the power limit is left out: a healthy GPU does that under this load. */
-static const char *throttling(const char *pci)
+static bool throttling(const char *pci, const char **cause)
 {
     enum {
         HARDWARE = 0x8,
@@ -67,11 +67,12 @@ static const char *throttling(const char *pci)
     tried = true;
     unsigned long long reasons = 0;
     if (!device || nvml.nvmlDeviceGetCurrentClocksThrottleReasons(device, &reasons) != 0)
-        return NULL;
-    return reasons & HEAT          ? "it is too hot"
-           : reasons & POWER_BRAKE ? "the power supply brakes it"
-           : reasons & HARDWARE    ? "the hardware slows it down"
-                                   : NULL;
+        return false;
+    *cause = reasons & HEAT          ? "it is too hot"
+             : reasons & POWER_BRAKE ? "the power supply brakes it"
+             : reasons & HARDWARE    ? "the hardware slows it down"
+                                     : NULL;
+    return true;
 }
 
 const struct product product_gpu = {multiply, product_count_on_gpu, throttling};

@@ -2,6 +2,7 @@
 #ifndef KERNELS_GEMM_PRODUCT_H
 #define KERNELS_GEMM_PRODUCT_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #ifdef __cplusplus
@@ -13,8 +14,8 @@ struct product {
      */
     void (*multiply)(float *result, const float *left, const float *right, int edge, int columns);
     int64_t (*count_differences)(const float *first, const float *second, int64_t count);
-    /* Why the device at this PCI address has lowered its clocks just now, or NULL. */
-    const char *(*throttling)(const char *pci);
+    /* False if it cannot tell. Else sets why this device's clocks are lowered just now, or NULL. */
+    bool (*throttling)(const char *pci, const char **cause);
 };
 
 extern const struct product product_cpu;

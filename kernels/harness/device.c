@@ -25,8 +25,8 @@ static bool try_gpus(const struct job *job, bool required, struct device *device
     /* Falling back here would hide the very fault that people run a workload to find. */
     if (state == GPU_BROKEN)
         snprintf(message, sizeof message,
-                 "rank %d cannot use its GPU (%s); check nvidia-smi, or use --device cpu",
-                 job->rank, cause);
+                 "%s: cannot use the GPU (%s); check nvidia-smi, or use --device cpu",
+                 job_own_name(), cause);
     if (job_report_once(job, message))
         return false;
 

@@ -1,8 +1,10 @@
 #include "harness/job.h"
 
+#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 struct job job_start(void)
 {
@@ -60,6 +62,20 @@ double job_maximum(double value)
     return value;
 }
 
+const char *job_own_name(void)
+{
+    static char name[MESSAGE_SIZE / 4];
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof host - 1);
+    const char *gpu = getenv("RANKRUN_GPU");
+    /* Not checked, since a failed check comes back here. */
+    int rank = -1;
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    snprintf(name, sizeof name, "rank %d on %s%s%s", rank, host, gpu ? ", GPU " : "",
+             gpu ? gpu : "");
+    return name;
+}
+
 void job_abort(const char *format, ...)
 {
     char message[MESSAGE_SIZE];
@@ -68,11 +84,7 @@ void job_abort(const char *format, ...)
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
 
-    int rank;
-    if (MPI_Comm_rank(MPI_COMM_WORLD, &rank) == MPI_SUCCESS)
-        fprintf(stderr, "rankrun-kernel: rank %d: %s\n", rank, message);
-    else
-        fprintf(stderr, "rankrun-kernel: %s\n", message);
+    fprintf(stderr, "rankrun-kernel: %s: %s\n", job_own_name(), message);
     MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
     exit(EXIT_FAILURE);
 }

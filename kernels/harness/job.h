@@ -32,6 +32,9 @@ bool job_all(bool condition);
 double job_sum(double term);
 double job_maximum(double value);
 
+/* "rank 3 on node1, GPU 0000:03:00.0", for a message. The GPU is the one in rankrun's plan. */
+const char *job_own_name(void);
+
 /* For a failure that the other ranks cannot know of: prints it and aborts the job. */
 _Noreturn void job_abort(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

@@ -6,6 +6,7 @@
 #include "harness/options.h"
 #include "harness/report.h"
 
+#include <dlfcn.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -56,29 +57,46 @@ static bool options_agree(const struct job *job, const struct options *options)
     return !job_report_once(job, same ? "" : "the ranks' arguments differ; give all the same ones");
 }
 
-static bool size_fits(const struct workload *workload, const struct run *run)
+/* The whole job's size is this many times a rank's. */
+static double weak_scale(const struct workload *workload, int ranks)
 {
+    return workload->dimensions ? pow(ranks, 1.0 / workload->dimensions) : 1;
+}
+
+/* A refusal speaks of the option that was given. */
+static bool size_fits(const struct options *options, const struct run *run)
+{
+    const struct workload *workload = options->workload;
     const int ranks = run->job->ranks;
-    const int64_t smallest = workload->min_size(ranks);
-    const double needed = workload->bytes_per_rank(run->size, ranks);
-    const double on_host = host_memory_available() / run->job->local_ranks;
+    const char *option = options->size_is_per_rank ? "--size-per-rank" : "--size";
+    const double scale = options->size_is_per_rank ? weak_scale(workload, ranks) : 1;
+    const int64_t given = options->size ? options->size : run->size;
+
+    const double on_host = -job_maximum(-host_memory_available() / run->job->local_ranks);
     const bool host_limits = (workload->traits & NEEDS_PINNED) && run->device->kind == DEVICE_GPU &&
                              on_host < run->device->bytes_per_rank;
     const double available = host_limits ? on_host : run->device->bytes_per_rank;
+    const double needed = workload->bytes_per_rank(run->size, ranks);
+    const int64_t smallest = (int64_t)ceil((double)workload->min_size(ranks) / scale);
+    const int64_t largest =
+        (int64_t)((double)workload_largest_size(workload, ranks, suggested_memory * available) /
+                  scale);
+    char advice[MESSAGE_SIZE / 4] = "no size fits, so free some of it";
+    if (largest >= smallest)
+        snprintf(advice, sizeof advice, "%s %" PRId64 " fits", option, largest);
+
     char message[MESSAGE_SIZE] = "";
-    if (run->size < smallest)
+    if (run->size < workload->min_size(ranks))
         snprintf(message, sizeof message,
-                 "--size %" PRId64 " is too small for %d ranks; use --size %" PRId64
-                 " or more, or fewer ranks",
-                 run->size, ranks, smallest);
+                 "%s %" PRId64 " is too small for %d rank%s; use %s %" PRId64 " or more", option,
+                 given, ranks, ranks == 1 ? "" : "s", option, smallest);
     else if (needed > usable_memory * available)
         snprintf(message, sizeof message,
-                 "--size %" PRId64 " is too large: a rank needs %.4g GB of %s memory and can use "
-                 "%.4g GB; --size %" PRId64 " fits",
-                 run->size, needed / 1e9,
+                 "%s %" PRId64 " is too large: a rank needs %.4g GB of %s memory and can use "
+                 "%.4g GB; %s",
+                 option, given, needed / 1e9,
                  run->device->kind == DEVICE_GPU && !host_limits ? "GPU" : "host",
-                 usable_memory * available / 1e9,
-                 workload_largest_size(workload, ranks, suggested_memory * available));
+                 usable_memory * available / 1e9, advice);
     return !job_report_once(run->job, message);
 }
 
@@ -93,7 +111,7 @@ static int64_t choose_size(const struct options *options, const struct device *d
     if (!per_rank || !workload->dimensions)
         return options->size || size >= workload->min_size(ranks) ? size
                                                                   : workload->min_size(ranks);
-    const double whole = round((double)size * pow(ranks, 1.0 / workload->dimensions));
+    const double whole = round((double)size * weak_scale(workload, ranks));
     return whole < (double)INT64_MAX ? (int64_t)whole : INT64_MAX;
 }
 
@@ -103,11 +121,12 @@ static bool has_libraries(const struct workload *workload, const struct run *run
                               ? workload->missing_library()
                               : NULL;
     char message[MESSAGE_SIZE] = "";
+    const char *cause = dlerror();
     if (missing)
         snprintf(message, sizeof message,
-                 "%s needs the library %s, which does not load; load the CUDA toolkit, or use "
+                 "%s needs the library %s, which does not load (%s); load the CUDA toolkit, or use "
                  "--device cpu",
-                 workload->name, missing);
+                 workload->name, missing, cause ? cause : "no cause given");
     return !job_report_once(run->job, message);
 }
 
@@ -129,9 +148,10 @@ static int run_workload(const struct job *job, const struct options *options)
         .picture = options->picture,
         .corrupt = options->corrupt,
     };
-    if (run.transport == TRANSPORT_ANY || !size_fits(workload, &run) ||
-        !has_libraries(workload, &run))
+    if (run.transport == TRANSPORT_ANY || !size_fits(options, &run))
         return EXIT_USAGE;
+    if (!has_libraries(workload, &run))
+        return EXIT_FAILURE;
 
     struct result result = {0};
     workload->run(&run, &result);

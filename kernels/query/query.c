@@ -15,7 +15,7 @@ static void run_query(const struct run *run, struct result *result)
     /* A sandbox may keep the address from rankrun, which then gives a number instead. */
     if (!planned || !strchr(planned, ':')) {
         if (run->device->kind == DEVICE_GPU)
-            snprintf(result->remark, sizeof result->remark, "no plan to compare with");
+            snprintf(result->remark, sizeof result->remark, "there is no plan to compare with");
     } else if (strcasecmp(planned, run->device->pci) != 0) {
         snprintf(result->failure, sizeof result->failure,
                  "wrong result on rank %d: it runs on %s, but the plan gave it %s; see whether a "

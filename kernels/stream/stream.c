@@ -80,9 +80,9 @@ static void verify(const struct run *run, struct array *arrays, double dot, stru
                     &arrays[index]);
     result->checksum = sqrt(job_sum(arrays[0].squares));
 
-    struct result of_dot = {.tolerance = 1e-8 * fabs(dot)};
-    result_compare(&of_dot, "the dot product of rank", run->job->rank, dot,
-                   arrays[0].squares * arrays[1].multiple / arrays[0].multiple);
+    const double expected = arrays[0].squares * arrays[1].multiple / arrays[0].multiple;
+    struct result of_dot = {.tolerance = 1e-8 * expected};
+    result_compare(&of_dot, "the dot product of rank", run->job->rank, dot, expected);
     result_add_failure(result, of_dot.failure);
 }
 

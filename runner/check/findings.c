@@ -94,22 +94,57 @@ static void judge_rank(json_t *findings, const json_t *result, size_t index, boo
     free(who);
 }
 
+/* One bad term spoils the sum on every rank, so those ranks are not the ones to blame. */
+static bool judge_sum(json_t *findings, const json_t *ranks)
+{
+    size_t wrong = 0;
+    for (size_t index = 0; index < json_array_size(ranks); index++)
+        wrong += !message_flag(json_array_get(ranks, index), "correct");
+    if (wrong > 1)
+        findings_add(findings, "allreduce", FINDING_FAILED,
+                     "to find the GPU or the link, run: rankrun rankrun-kernel pingpong",
+                     "the sum is wrong on %zu of %zu ranks", wrong, json_array_size(ranks));
+    return wrong > 1;
+}
+
+/* A remark that is no failure says what a rank could not check. */
+static const char *first_remark(const json_t *ranks)
+{
+    for (size_t index = 0; index < json_array_size(ranks); index++) {
+        const char *remark = message_text(json_array_get(ranks, index), "remark", "");
+        if (*remark)
+            return remark;
+    }
+    return NULL;
+}
+
 void findings_judge(json_t *findings, const json_t *result, bool compares)
 {
+    const char *name = message_text(result, "kernel", "?");
+    const json_t *ranks = json_object_get(result, "per_rank");
+    if (text_equals(name, "allreduce") && judge_sum(findings, ranks))
+        return;
     const size_t before = json_array_size(findings);
-    const size_t count = json_array_size(json_object_get(result, "per_rank"));
+    const size_t count = json_array_size(ranks);
     for (size_t index = 0; index < count; index++)
         judge_rank(findings, result, index, compares);
     if (json_array_size(findings) > before)
         return;
-    const char *name = message_text(result, "kernel", "?");
-    const char *device =
-        text_equals(message_text(result, "device", NULL), "gpu") ? "GPU" : "CPU rank";
-    if (message_text(result, "unit", NULL))
-        findings_add(findings, name, FINDING_OK, NULL, "%.4g %s on %zu %s%s, verified",
-                     json_number_value(json_object_get(result, "rate")),
-                     message_text(result, "unit", ""), count, device, text_plural(count));
+
+    const bool on_gpus = text_equals(message_text(result, "device", NULL), "gpu");
+    const char *unit = message_text(result, "unit", NULL);
+    const char *remark = first_remark(ranks);
+    char *where = mem_format("%zu %s%s", count, on_gpus ? "GPU" : "CPU rank", text_plural(count));
+    char *text = unit ? mem_format("%.4g %s on %s, verified",
+                                   json_number_value(json_object_get(result, "rate")), unit, where)
+                      : mem_format("%s%s", where, on_gpus && !remark ? ", as planned" : "");
+    if (remark)
+        findings_add(findings, name, FINDING_NOTE,
+                     "that needs a node where nvidia-smi -q shows each GPU's PCI address and "
+                     "clock events",
+                     "%s, but %s", text, remark);
     else
-        findings_add(findings, name, FINDING_OK, NULL, "%zu %s%s, as planned", count, device,
-                     text_plural(count));
+        findings_add(findings, name, FINDING_OK, NULL, "%s", text);
+    free(text);
+    free(where);
 }

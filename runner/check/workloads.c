@@ -1,13 +1,10 @@
-#include "base/child.h"
-#include "base/path.h"
 #include "base/text.h"
 #include "check/check.h"
+#include "check/trial.h"
 #include "control/message.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-static const double LAUNCH_SECONDS = 300;
 
 /* Sized to fill a GPU, and yet to take well under a second each. */
 static const struct workload {
@@ -22,61 +19,27 @@ static const struct workload {
     {"allreduce", " --size 4194304 --iterations 5", false},
 };
 
-/* The job's stdout and stderr, and before them any reason why it did not run. */
-static void launch(const struct workload *workload, bool on_gpus, char *const *options,
-                   struct strvec *lines)
+static void explain_failure(json_t *findings, const char *name, const struct trial *trial)
 {
-    char *folder = path_own_folder();
-    char *command = mem_format("%s --json%s", workload->name, on_gpus ? workload->on_gpus : "");
-    struct strvec words = {0};
-    struct error error = {0};
-    strvec_addf(&words, "%s/rankrun", folder);
-    strvec_split(&words, "--quiet --on-failure=none", " ");
-    strvec_extend(&words, options);
-    strvec_addf(&words, "%s/rankrun-kernel", folder);
-    strvec_split(&words, command, " ");
-    char *output =
-        child_output((struct child_request){.path = words.items[0], .arguments = words.items},
-                     LAUNCH_SECONDS, NULL, &error);
-    strvec_split(lines, output ? output : error.message, "\n");
-    free(output);
-    error_clear(&error);
-    strvec_clear(&words);
-    free(command);
-    free(folder);
-}
-
-static json_t *result_in(const struct strvec *lines)
-{
-    json_t *result = NULL;
-    for (size_t index = 0; !result && index < lines->count; index++)
-        result = text_after(lines->items[index], "{\"format\"")
-                     ? json_loads(lines->items[index], 0, NULL)
-                     : NULL;
-    return result;
-}
-
-/* Returns whether it only lacked an optional library. */
-static bool explain_absence(json_t *findings, const struct workload *workload,
-                            const struct strvec *lines)
-{
-    const char *cause = NULL;
-    for (size_t index = 0; index < lines->count; index++) {
-        const char *line = lines->items[index];
-        if (!strstr(line, "using the CPU back end") && line[strspn(line, "- ")] &&
-            (!cause || text_after(line, "rankrun")))
-            cause = line;
-    }
-    const bool lacks_library = cause && strstr(cause, "needs the library");
-    char *fix = mem_format("for the whole message, run: rankrun rankrun-kernel %s", workload->name);
-    findings_add(findings, workload->name, lacks_library ? FINDING_NOTE : FINDING_FAILED, fix,
-                 "did not run: %s", cause ? cause : "it printed nothing");
+    const char *cause = trial->cause ? trial->cause : "it gave no reason";
+    char *fix = mem_format("for the whole message, run: %s", trial->command);
+    if (trial->succeeded)
+        findings_add(findings, name, FINDING_FAILED,
+                     "leave out options that skip the launch, or that tag or redirect its output",
+                     "the job ended well, but its result did not arrive");
+    else if (strstr(cause, "needs the library"))
+        findings_add(findings, name, FINDING_NOTE,
+                     "load the CUDA toolkit, or put its libraries on LD_LIBRARY_PATH",
+                     "did not run: %s", cause);
+    else
+        findings_add(findings, name, FINDING_FAILED, fix, "%s: %s",
+                     trial->result ? "gave a result, but the job failed" : "did not run", cause);
     free(fix);
-    return lacks_library;
 }
 
-static void note_query(json_t *findings, const json_t *result, bool expects_gpus)
+static void note_query(json_t *findings, const struct trial *trial, bool expects_gpus)
 {
+    const json_t *result = trial->result;
     const json_t *first = json_array_get(json_object_get(result, "per_rank"), 0);
     const bool on_gpus = message_text(first, "gpu", NULL);
     if (on_gpus)
@@ -85,9 +48,10 @@ static void note_query(json_t *findings, const json_t *result, bool expects_gpus
                      message_text(first, "runtime", "?"));
     else if (expects_gpus)
         findings_add(findings, "cuda", FINDING_FAILED,
-                     "build rankrun with nvcc on PATH; rankrun rankrun-kernel query --device gpu "
-                     "names the cause",
-                     "there are GPUs, but rankrun-kernel ran on the CPU");
+                     "use a rankrun that was built with nvcc, on nodes that all have GPUs, and let "
+                     "no wrapper change CUDA_VISIBLE_DEVICES",
+                     "there are GPUs, but they were not checked: %s",
+                     trial->no_gpu ? trial->no_gpu : "rankrun-kernel ran on the CPU");
     if (!on_gpus)
         findings_add(findings, "cuda-aware", FINDING_NOTE, "run this on a GPU node to see",
                      "not known without a GPU");
@@ -99,24 +63,36 @@ static void note_query(json_t *findings, const json_t *result, bool expects_gpus
                      "MPI does not take device pointers");
 }
 
-void check_workloads(json_t *findings, char *const *launch_options, bool expects_gpus)
+static void judge(json_t *findings, const struct workload *workload, const struct trial *trial)
+{
+    json_t *verdicts = mem_check(json_array());
+    if (trial->result)
+        findings_judge(verdicts, trial->result, workload->compares);
+    /* A job may fail after it has printed a good result, as when a rank dies in MPI_Finalize. */
+    if (trial->result && (trial->succeeded || findings_have_failure(verdicts)))
+        json_array_extend(findings, verdicts);
+    else
+        explain_failure(findings, workload->name, trial);
+    json_decref(verdicts);
+}
+
+bool check_workloads(json_t *findings, char *const *launch_options, bool expects_gpus)
 {
     bool on_gpus = false;
-    bool goes_on = true;
+    bool jobs_start = true;
     for (const struct workload *workload = WORKLOADS;
-         goes_on && workload < WORKLOADS + COUNT_OF(WORKLOADS); workload++) {
-        struct strvec lines = {0};
-        launch(workload, on_gpus, launch_options, &lines);
-        json_t *result = result_in(&lines);
-        if (result && workload == WORKLOADS) {
-            on_gpus = text_equals(message_text(result, "device", NULL), "gpu");
-            note_query(findings, result, expects_gpus);
+         jobs_start && workload < WORKLOADS + COUNT_OF(WORKLOADS); workload++) {
+        char *arguments = mem_format("%s%s", workload->name, on_gpus ? workload->on_gpus : "");
+        struct trial trial = trial_run(launch_options, arguments);
+        if (workload == WORKLOADS) {
+            jobs_start = trial.result;
+            on_gpus = text_equals(message_text(trial.result, "device", NULL), "gpu");
+            if (jobs_start)
+                note_query(findings, &trial, expects_gpus);
         }
-        if (result)
-            findings_judge(findings, result, workload->compares);
-        else
-            goes_on = explain_absence(findings, workload, &lines) || workload > WORKLOADS;
-        json_decref(result);
-        strvec_clear(&lines);
+        judge(findings, workload, &trial);
+        trial_clear(&trial);
+        free(arguments);
     }
+    return on_gpus;
 }

@@ -9,14 +9,45 @@
 #include <stdlib.h>
 
 /* Left alone, mpirun would start a rank for each of an allocation's tasks, or of a node's cores. */
-static void choose_ranks(struct strvec *options, int gpu_count)
+static void choose_ranks(struct strvec *options, int gpu_count, bool in_allocation)
 {
-    const bool in_allocation = getenv("SLURM_JOB_ID");
     if (!in_allocation && gpu_count > 0)
         return;
     strvec_add(options, "--oversubscribe");
     strvec_add(options, in_allocation ? "-N" : "-n");
     strvec_addf(options, "%d", gpu_count > 0 ? gpu_count : in_allocation ? 1 : 2);
+}
+
+static bool places_ranks(const struct command_line *line)
+{
+    static const enum mpirun_meaning MEANINGS[] = {
+        MEANS_COUNT,       MEANS_COUNT_PER_PLACE, MEANS_HOSTS,  MEANS_HOSTFILE,
+        MEANS_OTHER_NODES, MEANS_RANKFILE,        MEANS_MAPPING};
+    for (size_t index = 0; index < COUNT_OF(MEANINGS); index++) {
+        if (command_line_find(line, MEANINGS[index]))
+            return true;
+    }
+    return false;
+}
+
+static void check_all(json_t *findings, const struct settings *settings, char *const *given,
+                      bool are_placed)
+{
+    int gpu_count = 0;
+    if (!check_installation(findings, settings, &gpu_count))
+        return;
+    const bool in_allocation = getenv("SLURM_JOB_ID");
+    struct strvec options = {0};
+    if (!are_placed)
+        choose_ranks(&options, gpu_count, in_allocation);
+    strvec_extend(&options, given);
+    /* salloc's shell may be on a login node, which cannot count the other nodes' GPUs. */
+    if (check_workloads(findings, options.items, gpu_count > 0) && in_allocation &&
+        gpu_count == 0 && !are_placed)
+        findings_add(findings, "allocation", FINDING_NOTE,
+                     "for nodes with 4 GPUs, run: rankrun check --oversubscribe -N 4",
+                     "only one GPU of each node was checked, since this node has none to count");
+    strvec_clear(&options);
 }
 
 static void print_findings(const json_t *findings)
@@ -30,7 +61,7 @@ static void print_findings(const json_t *findings)
     }
 }
 
-static bool read_options(const struct strvec *options, struct settings *settings,
+static bool read_options(const struct strvec *options, struct settings *settings, bool *are_placed,
                          struct error *error)
 {
     struct command_line line = {0};
@@ -43,6 +74,7 @@ static bool read_options(const struct strvec *options, struct settings *settings
     if (valid && line.program_count > 0)
         error_usage(error, "check runs its own programs, so '%s' is one word too many",
                     line.words.items[line.programs[0]]);
+    *are_placed = places_ranks(&line);
     error_clear(&either_version);
     command_line_clear(&line);
     return !error->message;
@@ -59,13 +91,9 @@ int command_check(char *const *arguments, struct settings *settings, struct erro
             strvec_add(&options, *arguments);
     }
     json_t *findings = mem_check(json_array());
-    int gpu_count = 0;
-    if (read_options(&options, settings, error) &&
-        check_installation(findings, settings, &gpu_count)) {
-        if (options.count == 0)
-            choose_ranks(&options, gpu_count);
-        check_workloads(findings, options.items, gpu_count > 0);
-    }
+    bool are_placed = false;
+    if (read_options(&options, settings, &are_placed, error))
+        check_all(findings, settings, options.items, are_placed);
     const bool failed = findings_have_failure(findings);
     json_t *document = json_pack("{si sb so}", "format", 1, "ok", !failed, "checks", findings);
     if (as_json && !error->message) {

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Every workload on the CPU back end, and rankrun check.
+# Every workload on the CPU back end.
 # shellcheck disable=SC2154 # bats sets stderr
 
 load helpers
@@ -88,21 +88,24 @@ assert_json() {
     assert_once "$stderr" "--picture is for nbody"
 }
 
-@test "check reports the installation and runs the workloads" {
-    run --separate-stderr rankrun check --json
-    assert_success
-    assert_json '.ok and [.checks[] | select(.status == "ok").name][-5:] ==
-        ["query", "bandwidth", "stream", "gemm", "allreduce"]'
-    assert_json 'all(.checks[]; (.status == "ok") == (.fix == null))'
+@test "a refused size for each rank is answered with one for each rank" {
+    kernel 3 fft 1 --size-per-rank 1
+    assert_status 2
+    assert_once "$stderr" "--size-per-rank 1 is too small for 3 ranks; use --size-per-rank 3 or more"
+    kernel 2 stream 1 --size-per-rank 999999999999999
+    assert_status 2
+    assert_matches "$stderr" "--size-per-rank 999999999999999 is too large.* ([0-9]+) fits"
+    local each=${BASH_REMATCH[1]}
+    kernel 2 stream 999999999999999
+    assert_matches "$stderr" "--size ([0-9]+) fits"
+    # Free memory moves between the two runs.
+    ((BASH_REMATCH[1] > each * 3 / 2)) || fail "$each for each of two ranks" "$stderr"
 }
 
-@test "check fails, with the fix, where there is no MPI or no job starts" {
-    run env PATH="$BUILD/bin" rankrun check
+@test "a call that fails on one rank names its host and its GPU" {
+    # Enough for MPI to start, and too little for the arrays.
+    write_script confined <<<'ulimit -d 250000; RANKRUN_GPU=0000:03:00.0 exec "$@"'
+    run rankrun --on-failure none -n 1 ./confined rankrun-kernel stream --device cpu --size 40000000
     assert_status 1
-    assert_matches "$output" 'failed +mpi .*fix: install or load Open MPI'
-    run rankrun check -n 1 --topology missing.xml
-    assert_status 1
-    assert_matches "$output" 'failed +query +did not run: .*missing.xml'
-    run rankrun check --jsno
-    assert_status 2
+    assert_output_contains "rank 0 on $(uname -n), GPU 0000:03:00.0: cannot allocate"
 }

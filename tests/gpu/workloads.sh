@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Every workload on the GPU, by every transport, and rankrun check.
+# Every workload on the GPU, by every transport.
 # shellcheck disable=SC2154 # run sets status, output and stderr
 
 # Sizes that divide by no rank count and no tile.
@@ -75,6 +75,67 @@ test_more_than_two_billion_elements() {
     kernel 1 "stream 2147483651" --device gpu --iterations 1
     [[ $stderr != *"is too large"* ]] || skip "the GPU has less than 55 GB"
     assert_status 0
+}
+
+test_a_message_of_more_than_two_billion_elements() {
+    kernel 1 "allreduce 2147483651" --device gpu --iterations 1 --transport staged
+    [[ $stderr != *"is too large"* ]] || skip "$stderr"
+    assert_status 0
+}
+
+# An empty file ends the loader's search, as if the library were missing.
+test_a_missing_library_costs_only_what_needs_it() {
+    local row
+    touch libcublas.so.{11..20} libcufft.so.{10..20} libnccl.so.2
+    export LD_LIBRARY_PATH=$PWD${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+    kernel 2 "gemm 67" --device gpu
+    assert_status 1
+    assert_once "$stderr" "gemm needs the library libcublas.so."
+    assert_contains "$stderr" "file too short"
+    kernel 2 "fft 35" --device gpu
+    assert_status 1
+    assert_once "$stderr" "fft needs the library libcufft.so."
+    kernel 2 "allreduce 1003" --device gpu --transport nccl
+    assert_status 2
+    assert_once "$stderr" "needs libnccl.so.2"
+    for row in "stream 1003" "allreduce 1003"; do
+        kernel 2 "$row" --device gpu
+        assert_status 0
+    done
+}
+
+# gemm_with_nvml STATUS REASONS: an NVML that gives these answers about throttling.
+gemm_with_nvml() {
+    command -v cc >/dev/null || skip "there is no C compiler"
+    cc -shared -fPIC -o libnvidia-ml.so.1 -x c - <<END
+static int looks;
+int nvmlInit_v2(void) { return 0; }
+int nvmlDeviceGetHandleByPciBusId_v2(const char *pci, void **device)
+{
+    *device = &looks;
+    return 0;
+}
+int nvmlDeviceGetCurrentClocksThrottleReasons(void *device, unsigned long long *reasons)
+{
+    looks++;
+    *reasons = $2;
+    return $1;
+}
+END
+    run rankrun --on-failure none -n 1 \
+        env LD_LIBRARY_PATH="$PWD${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}" \
+        rankrun-kernel gemm --device gpu --size 301 --iterations 8 --json
+    assert_status 0
+}
+
+test_gemm_reports_what_nvml_says_of_throttling() {
+    gemm_with_nvml 0 0x40
+    assert_contains "$output" "throttled: it is too hot"
+    # A slowdown while the clocks rise, and then the power limit.
+    gemm_with_nvml 0 'looks == 1 ? 0x8 : 0x4'
+    assert_equal "$(json_values remark "$output")" null
+    gemm_with_nvml 3 0
+    assert_contains "$output" "NVML does not say"
 }
 
 is_clean_under() {

@@ -44,34 +44,67 @@ static const struct {
     {{{"A", 100, true, "throttled: it is too hot", 1}}, true, true, "is throttled: it is too hot"},
 };
 
+static json_t *judge(const char *kernel, const struct gpu *gpus, bool compares)
+{
+    json_t *ranks = json_array();
+    for (int rank = 0; rank < 3 && gpus[rank].model; rank++) {
+        const struct gpu *gpu = &gpus[rank];
+        json_array_append_new(ranks, json_pack("{ss so ss sf sb ss si}", "host", "node", "gpu",
+                                               json_sprintf("%d", rank), "model", gpu->model,
+                                               "own_rate", gpu->rate, "correct", gpu->correct,
+                                               "remark", gpu->remark, "sharers", gpu->sharers));
+    }
+    json_t *result = json_pack("{ss ss ss* so}", "kernel", kernel, "device", "gpu", "unit",
+                               strcmp(kernel, "query") == 0 ? NULL : "GB/s", "per_rank", ranks);
+    json_t *findings = json_array();
+    findings_judge(findings, result, compares);
+    json_decref(result);
+    return findings;
+}
+
+static void assert_one_line(json_t *findings, const char *status, const char *text)
+{
+    const json_t *line = json_array_get(findings, 0);
+    assert_int_equal(json_array_size(findings), 1);
+    assert_string_equal(message_text(line, "status", ""), status);
+    assert_int_equal(findings_have_failure(findings), strcmp(status, "failed") == 0);
+    assert_int_equal(message_text(line, "fix", NULL) == NULL, strcmp(status, "ok") == 0);
+    assert_non_null(strstr(message_text(line, "text", ""), text));
+    json_decref(findings);
+}
+
 static void names_the_gpu_that_is_wrong_hot_or_slow(void **state)
 {
     (void)state;
-    for (size_t index = 0; index < COUNT_OF(CASES); index++) {
-        json_t *ranks = json_array();
-        for (int rank = 0; rank < 3 && CASES[index].gpus[rank].model; rank++) {
-            const struct gpu *gpu = &CASES[index].gpus[rank];
-            json_array_append_new(ranks, json_pack("{ss so ss sf sb ss si}", "host", "node", "gpu",
-                                                   json_sprintf("%d", rank), "model", gpu->model,
-                                                   "own_rate", gpu->rate, "correct", gpu->correct,
-                                                   "remark", gpu->remark, "sharers", gpu->sharers));
-        }
-        json_t *result = json_pack("{ss ss ss so}", "kernel", "stream", "device", "gpu", "unit",
-                                   "GB/s", "per_rank", ranks);
-        json_t *findings = json_array();
-        findings_judge(findings, result, CASES[index].compares);
-        const json_t *line = json_array_get(findings, 0);
-        assert_int_equal(json_array_size(findings), 1);
-        assert_int_equal(findings_have_failure(findings), CASES[index].fails);
-        assert_int_equal(message_text(line, "fix", NULL) != NULL, CASES[index].fails);
-        assert_non_null(strstr(message_text(line, "text", ""), CASES[index].text));
-        json_decref(findings);
-        json_decref(result);
-    }
+    for (size_t index = 0; index < COUNT_OF(CASES); index++)
+        assert_one_line(judge("stream", CASES[index].gpus, CASES[index].compares),
+                        CASES[index].fails ? "failed" : "ok", CASES[index].text);
+}
+
+static void does_not_blame_every_gpu_for_a_wrong_sum(void **state)
+{
+    (void)state;
+    struct gpu gpus[3] = {{"A", 1, true, "", 1}, {"A", 1, false, "", 1}};
+    assert_one_line(judge("allreduce", gpus, false), "failed", "GPU 1 of rank 1");
+    gpus[0].correct = false;
+    assert_one_line(judge("allreduce", gpus, false), "failed", "wrong on 2 of 2 ranks");
+}
+
+static void does_not_pass_what_was_not_checked(void **state)
+{
+    (void)state;
+    struct gpu gpus[3] = {{"A", 1, true, "", 1}, {"A", 1, true, "", 1}};
+    assert_one_line(judge("query", gpus, false), "ok", "2 GPUs, as planned");
+    gpus[1].remark = "there is no plan";
+    assert_one_line(judge("query", gpus, false), "note", "2 GPUs, but there is no plan");
 }
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(names_the_gpu_that_is_wrong_hot_or_slow)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(names_the_gpu_that_is_wrong_hot_or_slow),
+        cmocka_unit_test(does_not_blame_every_gpu_for_a_wrong_sum),
+        cmocka_unit_test(does_not_pass_what_was_not_checked),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,111 @@
+#!/usr/bin/env bats
+# rankrun check. Wrappers round its ranks supply the faults, and the GPUs.
+# shellcheck disable=SC2154 # bats sets stderr
+
+load helpers
+load launch
+
+assert_json() {
+    jq -e "$@" <<<"$output" >/dev/null || fail "not true: $*" "$output"
+}
+
+# check_wrapped OPTION...: standard input is the script that stands in for each rank. It gets
+# rankrun-kernel as $1 and the workload as $2.
+check_wrapped() {
+    write_script wrapper
+    run --separate-stderr rankrun check --wrap ./wrapper "$@"
+}
+
+# pretend_gpus RATE RATE: writes a result for each workload, as from two GPUs.
+pretend_gpus() {
+    local name
+    for name in query bandwidth stream gemm allreduce; do
+        jq -nc --arg name "$name" '{format: 1, kernel: $name, device: "gpu", rate: 1, unit: "GB/s",
+            per_rank: [$ARGS.positional | to_entries[] | {host: "node", gpu: "0000:0\(.key):00.0",
+                model: "A", own_rate: .value, correct: true}]}' --jsonargs "$@" >"$name.json"
+    done
+}
+
+@test "check reports the installation and runs the workloads" {
+    run --separate-stderr rankrun check --json
+    assert_success
+    assert_json '.ok and [.checks[] | select(.status == "ok").name][-5:] ==
+        ["query", "bandwidth", "stream", "gemm", "allreduce"]'
+    assert_json 'all(.checks[]; (.status == "ok") == (.fix == null))'
+}
+
+@test "check fails, with the fix, where there is no MPI or no job starts" {
+    run env PATH="$BUILD/bin" rankrun check
+    assert_status 1
+    assert_matches "$output" 'failed +mpi .*fix: install or load Open MPI'
+    run rankrun check -n 1 --topology missing.xml
+    assert_status 1
+    assert_matches "$output" 'failed +query +did not run: .*missing.xml'
+    run rankrun check -n 1 --mca pml unknown
+    assert_status 1
+    assert_matches "$output" 'failed +query +did not run: A requested component was not found'
+    run rankrun check --hostfile missing.hosts
+    assert_matches "$output" 'failed +query +did not run: [^'$'\n'']*missing.hosts'
+    run rankrun check --jsno
+    assert_status 2
+}
+
+@test "check names the slow GPU, though a message comes in the middle of the result" {
+    pretend_gpus 100 80
+    check_wrapped -n 1 --json <<'END'
+head -c 50 "$2.json"; seq 30000 >&2; tail -c +51 "$2.json"
+END
+    assert_status 1
+    assert_json '.ok == false and [.checks[] | select(.status == "failed").name] ==
+        ["bandwidth", "stream", "gemm"]'
+    assert_output_contains "GPU 0000:01:00.0 of rank 1 on node is 20% behind its peers"
+}
+
+@test "check names the rank with a wrong result" {
+    check_wrapped -n 2 <<'END'
+[ "$2" != stream ] || set -- "$@" --corrupt
+exec "$@"
+END
+    assert_status 1
+    assert_once "$output" "failed "
+    assert_matches "$output" 'failed +stream .* of rank 1 on .* gave a wrong result'
+}
+
+@test "check fails a job that dies after its result, and gives the command that repeats it" {
+    pretend_gpus 100 100
+    check_wrapped -n 1 -x 'NAME=two words' <<'END'
+cat "$2.json"
+[ "$2" != gemm ] || { echo "rankrun-kernel: it broke" >&2; exit 3; }
+END
+    assert_status 1
+    assert_matches "$output" 'failed +gemm +gave a result, but the job failed: .*it broke'
+    assert_output_contains "-n 1 -x 'NAME=two words' rankrun-kernel gemm --size-per-rank"
+    assert_matches "$output" 'ok +allreduce'
+}
+
+@test "check says so when an option keeps the results from it" {
+    run rankrun check -n 1 --dry-run
+    assert_status 1
+    assert_matches "$output" 'failed +query .*did not arrive.*fix: leave out options'
+}
+
+@test "check only notes a missing library" {
+    pretend_gpus 100 100
+    check_wrapped -n 1 <<'END'
+[ "$2" != gemm ] || { echo "rankrun-kernel: gemm needs the library libcublas" >&2; exit 1; }
+cat "$2.json"
+END
+    assert_success
+    assert_matches "$output" 'note +gemm .*libcublas.*fix: load the CUDA toolkit.*ok +allreduce'
+}
+
+@test "check keeps its choice of ranks beside other options, and says what a login node misses" {
+    [[ ! -e /dev/nvidiactl ]] || skip "needs a node without GPUs"
+    pretend_gpus 100 100
+    SLURM_JOB_ID=1 check_wrapped <<'END'
+echo "$2" >>ranks; cat "$2.json"
+END
+    assert_success
+    assert_once "$(<ranks)" query
+    assert_matches "$output" 'note +allocation +only one GPU of each node'
+}

@@ -1,14 +1,24 @@
-/* rankrun report: a failed job's report, again. */
+/* rankrun report: a failed job's report or a study's results again, or several studies together. */
 #include "diagnose/report.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/reach.h"
 #include "control/job_dir.h"
+#include "options/options.h"
+#include "study/journal.h"
+#include "study/publish.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+
+#define COMPARISON_FOLDER "comparison"
+
+struct request {
+    struct strvec names;
+    char *out;
+    bool as_json;
+};
 
 /* The name is a directory, a file in one, or a job's id. */
 static char *find_report(const char *name, const char *file)
@@ -30,20 +40,16 @@ static char *find_report(const char *name, const char *file)
     return found;
 }
 
-int command_report(char *const *arguments, struct settings *settings, struct error *error)
+static void show_job(const char *name, bool as_json, struct error *error)
 {
-    bool as_json = false;
-    const char *name = NULL;
-    if (!reach_read_arguments(arguments, "--json", &as_json, 0, settings, &name, error))
-        return error->status;
     const char *file = as_json ? REPORT_JSON : REPORT_TEXT;
-    char *path = name ? find_report(name, file) : NULL;
+    char *path = find_report(name, file);
     struct strvec lines = {0};
-    if (!name)
-        error_usage(error, "report needs a job's directory or id");
-    else if (!path)
-        error_usage(error, "there is no %s in %s; only a job that failed or hung leaves one", file,
-                    name);
+    if (!path)
+        error_usage(error,
+                    "there is no %s in %s; only a job that failed or hung leaves one, and a study "
+                    "leaves " JOURNAL_FILE,
+                    file, name);
     else if (!path_read_lines(path, &lines))
         error_set(error, "cannot read %s: %s", path, strerror(errno));
     for (size_t index = 0; index < lines.count; index++) {
@@ -53,5 +59,96 @@ int command_report(char *const *arguments, struct settings *settings, struct err
     }
     strvec_clear(&lines);
     free(path);
-    return 0;
+}
+
+/* The name is a directory or a file in one. */
+static char *folder_of(const char *name)
+{
+    char *folder = path_is_file(name) ? path_parent(name) : mem_strdup(name);
+    for (size_t length = strlen(folder); length > 1 && folder[length - 1] == '/';)
+        folder[--length] = '\0';
+    return folder;
+}
+
+static void show(const struct request *request, const struct settings *settings,
+                 struct error *error)
+{
+    struct publication publication = {.folder = request->out, .as_json = request->as_json};
+    const char *no_study = NULL;
+    for (size_t index = 0; index < request->names.count; index++) {
+        strvec_take(&publication.studies, folder_of(request->names.items[index]));
+        if (!no_study && !journal_exists(publication.studies.items[index]))
+            no_study = request->names.items[index];
+    }
+    const bool elsewhere = request->out || request->names.count > 1;
+    if (!publication.folder)
+        publication.folder = elsewhere ? COMPARISON_FOLDER : publication.studies.items[0];
+    if (no_study && !elsewhere)
+        show_job(no_study, request->as_json, error);
+    else if (no_study)
+        error_usage(error, "there is no " JOURNAL_FILE " in %s; only studies %s", no_study,
+                    request->names.count > 1 ? "can be compared" : "take --out");
+    else if (publish_studies(&publication, stdout, error) && !settings->quiet)
+        fprintf(stderr, "rankrun: the plots are in %s/report.html\n", publication.folder);
+    strvec_clear(&publication.studies);
+}
+
+static bool read_out(const char *folder, struct request *request, struct error *error)
+{
+    if (!folder || !*folder)
+        return error_usage(error, "--out needs a directory");
+    free(request->out);
+    request->out = path_expand_home(folder);
+    return true;
+}
+
+static bool reject(const char *word, struct error *error)
+{
+    const struct option_row *row = options_find(word);
+    if (row)
+        return error_usage(error, "--%s is for a launch, not for a report", row->name);
+    struct strvec own = {0};
+    strvec_split(&own, "json out", " ");
+    options_reject(word, &own, error);
+    strvec_clear(&own);
+    return false;
+}
+
+static bool read_arguments(char *const *arguments, struct request *request,
+                           struct settings *settings, struct error *error)
+{
+    bool sound = true;
+    for (size_t next = 0; sound && arguments[next];) {
+        const struct option_row *row = options_find(arguments[next]);
+        if (row && text_equals(row->name, "quiet")) {
+            sound = options_take(settings, arguments, &next, error);
+            continue;
+        }
+        const char *word = arguments[next++];
+        if (word[0] != '-')
+            strvec_add(&request->names, word);
+        else if (text_equals(word, "--json"))
+            request->as_json = true;
+        else if (text_equals(word, "--out"))
+            sound = read_out(arguments[next++], request, error);
+        else if (text_after(word, "--out="))
+            sound = read_out(text_after(word, "--out="), request, error);
+        else
+            sound = reject(word, error);
+    }
+    return sound;
+}
+
+int command_report(char *const *arguments, struct settings *settings, struct error *error)
+{
+    struct request request = {0};
+    if (read_arguments(arguments, &request, settings, error)) {
+        if (request.names.count > 0)
+            show(&request, settings, error);
+        else
+            error_usage(error, "report needs a job's directory or id, or a study's directory");
+    }
+    strvec_clear(&request.names);
+    free(request.out);
+    return error->status;
 }

@@ -1,0 +1,85 @@
+#include "study/publish.h"
+
+#include "base/path.h"
+#include "base/text.h"
+#include "study/journal.h"
+#include "study/summary.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static const struct product {
+    const char *name;
+    void (*write)(FILE *out, const struct overlay *overlay);
+} products[] = {
+    {"summary.csv", summary_write_csv},
+};
+
+/* A browser, or a second report beside a running study, sees the old file or the new one. */
+static bool replace_file(const char *folder, const struct product *product,
+                         const struct overlay *overlay, struct error *error)
+{
+    char *path = mem_format("%s/%s", folder, product->name);
+    char *draft = mem_format("%s/.%s.%d", folder, product->name, (int)getpid());
+    unlink(draft);
+    FILE *out = fopen(draft, "wxe");
+    bool written = out != NULL;
+    if (out) {
+        product->write(out, overlay);
+        written = !ferror(out);
+        written = fclose(out) == 0 && written && rename(draft, path) == 0;
+    }
+    if (!written) {
+        error_set(error, "cannot write %s: %s; `rankrun report` takes --out for another folder",
+                  path, strerror(errno));
+        unlink(draft);
+    }
+    free(draft);
+    free(path);
+    return written;
+}
+
+static bool check_folder(const struct publication *publication, struct error *error)
+{
+    if (!journal_exists(publication->folder))
+        return true;
+    char *target = realpath(publication->folder, NULL);
+    char *own = realpath(publication->studies.items[0], NULL);
+    const bool is_own = publication->studies.count == 1 && text_equals(target, own);
+    free(target);
+    free(own);
+    return is_own ||
+           error_usage(error, "%s holds a study, whose files would be replaced; give another --out",
+                       publication->folder);
+}
+
+bool publish_studies(const struct publication *publication, FILE *table, struct error *error)
+{
+    struct overlay *overlay =
+        check_folder(publication, error) ? overlay_create(&publication->studies, error) : NULL;
+    if (!overlay)
+        return false;
+    /* The files come first, because a reader such as head may close the table's pipe. */
+    bool written = path_make_folder(publication->folder, ACCESSPERMS) ||
+                   error_set(error, "cannot make %s: %s", publication->folder, strerror(errno));
+    for (size_t index = 0; written && index < COUNT_OF(products); index++)
+        written = replace_file(publication->folder, &products[index], overlay, error);
+    if (publication->as_json)
+        summary_write_json(table, overlay);
+    else
+        summary_write_text(table, overlay);
+    fflush(table);
+    overlay_destroy(overlay);
+    return written;
+}
+
+bool publish_study(const char *folder, FILE *table, struct error *error)
+{
+    struct publication publication = {.folder = folder};
+    strvec_add(&publication.studies, folder);
+    const bool published = publish_studies(&publication, table, error);
+    strvec_clear(&publication.studies);
+    return published;
+}

@@ -1,0 +1,13 @@
+/* One row for each point: for people on a terminal, and for programs as CSV or JSON. */
+#ifndef RANKRUN_STUDY_SUMMARY_H
+#define RANKRUN_STUDY_SUMMARY_H
+
+#include "study/overlay.h"
+
+#include <stdio.h>
+
+void summary_write_text(FILE *out, const struct overlay *overlay);
+void summary_write_csv(FILE *out, const struct overlay *overlay);
+void summary_write_json(FILE *out, const struct overlay *overlay);
+
+#endif

@@ -1,0 +1,267 @@
+#include "study/wording.h"
+
+#include "base/text.h"
+#include "control/message.h"
+#include "study/escape.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+struct survey {
+    bool shared;
+    bool few_runs;
+    bool larger_base;
+};
+
+static struct survey take_survey(const struct overlay *overlay)
+{
+    struct survey survey = {0};
+    for (size_t index = 0; index < overlay->series_count; index++) {
+        const struct result_series *series = overlay->series[index];
+        survey.larger_base |= series->base && series->base->ranks > 1;
+        for (size_t at = 0; at < series->point_count; at++) {
+            const struct result_point *point = &series->points[at];
+            survey.shared |= point->shared_gpu || point->shared_core;
+            survey.few_runs |= point->runs > 0 && isnan(point->median.low);
+        }
+    }
+    return survey;
+}
+
+/* Frees the text. */
+static char *as_line(char *text)
+{
+    char *line = escape_line(text);
+    free(text);
+    return line;
+}
+
+char *wording_title(const struct overlay *overlay)
+{
+    struct strvec names = {0};
+    for (size_t index = 0; index < overlay->study_count; index++)
+        strvec_add(&names, overlay->studies[index]->name);
+    char *joined = strvec_join(&names, " vs ");
+    char *title = mem_format("%s: %s scaling", joined, overlay->rule.weak ? "weak" : "strong");
+    free(joined);
+    strvec_clear(&names);
+    return as_line(title);
+}
+
+const char *wording_quantity(const struct overlay *overlay)
+{
+    static const char *const times[] = {"ns",  "us",      "µs",  "ms", "s",
+                                        "sec", "seconds", "min", "h",  NULL};
+    if (overlay->rule.higher_is_better)
+        return "Rate";
+    return text_among(overlay->unit, times) ? "Time" : "Value";
+}
+
+char *wording_metric(const struct results *study)
+{
+    const char *source = message_text(study->metric, "source", NULL);
+    const char *pattern = message_text(study->metric, "pattern", NULL);
+    const char *better = study->rule.higher_is_better ? "higher" : "lower";
+    if (text_equals(source, "wall"))
+        return mem_format("wall time, with start-up; %s is better", better);
+    if (text_equals(source, "kernel"))
+        return mem_format("rankrun-kernel's own figure; %s is better", better);
+    if (!pattern)
+        return mem_format("the program's own figure; %s is better", better);
+    return as_line(
+        mem_format("the program's own figure, from '%s'; %s is better", pattern, better));
+}
+
+char *wording_label(const struct overlay *overlay, const struct result_series *series)
+{
+    struct strvec parts = {0};
+    if (overlay->study_count > 1)
+        strvec_add(&parts, series->study->name);
+    for (size_t index = 0; index < series->study->parameters.count; index++) {
+        const char *name = series->study->parameters.items[index];
+        strvec_addf(&parts, "%s=%s", name, message_text(series->parameters, name, ""));
+    }
+    char *label = strvec_join(&parts, ", ");
+    strvec_clear(&parts);
+    return as_line(label);
+}
+
+/* Four digits, and no exponent for the sizes that rates have. */
+static char *rounded(double value)
+{
+    return value >= 1e3 && value < 1e9 ? mem_format("%.0f", value) : mem_format("%#.4g", value);
+}
+
+static char *amount(double value, const char *unit)
+{
+    char *number = rounded(value);
+    char *text = mem_format("%s%s%s", number, unit ? " " : "", unit ? unit : "");
+    free(number);
+    return as_line(text);
+}
+
+static char *describe_drop(const struct result_series *series)
+{
+    const double threshold = 100 * EFFICIENCY_THRESHOLD;
+    if (series->drop)
+        return mem_format("efficiency first drops under %.0f%% at %d ranks (%.1f%%)", threshold,
+                          series->drop->ranks, 100 * series->drop->scaling.efficiency.value);
+    const struct result_point *last = &series->points[series->point_count - 1];
+    while (last->runs == 0)
+        last--;
+    if (last == series->base)
+        return mem_strdup("no other rank count is measured");
+    return mem_format("efficiency stays at %.0f%% or more up to %d ranks", threshold, last->ranks);
+}
+
+char *wording_finding(const struct overlay *overlay, const struct result_series *series)
+{
+    char *label = wording_label(overlay, series);
+    const char *colon = *label ? ": " : "";
+    char *finding = NULL;
+    if (series->base) {
+        char *base = amount(series->base->median.value, series->unit);
+        char *drop = describe_drop(series);
+        finding = mem_format("%s%sbase case %s at %d rank%s; %s", label, colon, base,
+                             series->base->ranks, text_plural((size_t)series->base->ranks), drop);
+        free(drop);
+        free(base);
+    } else {
+        finding = mem_format("%s%sno measured value", label, colon);
+    }
+    free(label);
+    return finding;
+}
+
+void wording_notes(const struct overlay *overlay, struct strvec *notes)
+{
+    const struct survey survey = take_survey(overlay);
+    if (overlay->series_count == 0)
+        strvec_add(notes, "No run has ended yet.");
+    if (overlay->study_count > 1)
+        strvec_add(notes, "Each series is scaled against its own base case: compare the medians "
+                          "to see which is faster.");
+    if (survey.larger_base)
+        strvec_add(notes, "Speedup is against the base case, also where that has several ranks.");
+    if (survey.few_runs)
+        strvec_add(notes, "An interval needs at least 6 measured runs.");
+    if (survey.shared)
+        strvec_add(notes, "Where ranks shared a GPU or a core, more ranks did not mean more "
+                          "hardware.");
+}
+
+static void add_figure(struct strvec *cells, double figure, int decimals, const char *suffix)
+{
+    if (isnan(figure))
+        strvec_add(cells, "-");
+    else if (fabs(figure) < pow(10, -decimals) / 2) /* never "-0.000" */
+        strvec_addf(cells, "%.*f%s", decimals, 0.0, suffix);
+    else
+        strvec_addf(cells, "%.*f%s", decimals, figure, suffix);
+}
+
+static void add_interval(struct strvec *cells, struct estimate median)
+{
+    char *low = rounded(median.low);
+    char *high = rounded(median.high);
+    strvec_take(cells, isnan(median.low) ? mem_strdup("-") : mem_format("%s to %s", low, high));
+    free(low);
+    free(high);
+}
+
+static void add_row(const struct overlay *overlay, const struct result_series *series,
+                    const struct result_point *point, struct strvec *cells)
+{
+    if (overlay->study_count > 1)
+        strvec_take(cells, escape_line(series->study->name));
+    for (size_t index = 0; index < overlay->parameters.count; index++) {
+        const char *name = overlay->parameters.items[index];
+        strvec_take(cells, escape_line(message_text(series->parameters, name, "-")));
+    }
+    strvec_addf(cells, "%d", point->ranks);
+    strvec_addf(cells, "%zu", point->runs);
+    strvec_addf(cells, "%zu", point->failed);
+    strvec_take(cells, point->runs ? amount(point->median.value, series->unit) : mem_strdup("-"));
+    add_interval(cells, point->median);
+    add_figure(cells, point->scaling.speedup.value, 2, "");
+    add_figure(cells, 100 * point->scaling.efficiency.value, 1, "%");
+    if (!overlay->rule.weak)
+        add_figure(cells, point->scaling.karp_flatt, 4, "");
+}
+
+static const char *sharing_mark(const struct result_point *point)
+{
+    if (point->shared_gpu)
+        return point->shared_core ? "GPU, core" : "GPU";
+    return point->shared_core ? "core" : "-";
+}
+
+size_t wording_table(const struct overlay *overlay, struct strvec *cells)
+{
+    const bool shared = take_survey(overlay).shared;
+    if (overlay->study_count > 1)
+        strvec_add(cells, "STUDY");
+    for (size_t index = 0; index < overlay->parameters.count; index++)
+        strvec_take(cells, escape_line(overlay->parameters.items[index]));
+    strvec_split(cells, "RANKS,RUNS,FAILED,MEDIAN,95% INTERVAL,SPEEDUP,EFFICIENCY", ",");
+    if (!overlay->rule.weak)
+        strvec_add(cells, "KARP-FLATT");
+    if (shared)
+        strvec_add(cells, "SHARED");
+    const size_t columns = cells->count;
+    for (size_t index = 0; index < overlay->series_count; index++) {
+        const struct result_series *series = overlay->series[index];
+        for (size_t at = 0; at < series->point_count; at++) {
+            add_row(overlay, series, &series->points[at], cells);
+            if (shared)
+                strvec_add(cells, sharing_mark(&series->points[at]));
+        }
+    }
+    return columns;
+}
+
+static void add_whole_number(struct strvec *cells, const json_t *number)
+{
+    if (json_is_integer(number))
+        strvec_addf(cells, "%" JSON_INTEGER_FORMAT, json_integer_value(number));
+    else
+        strvec_add(cells, "-");
+}
+
+static void add_failure(const struct results *study, const struct result_failure *failure,
+                        struct strvec *cells)
+{
+    const char *run = message_text(failure->record, "run", NULL);
+    strvec_addf(cells, "%d", failure->ranks);
+    if (failure->warm_up)
+        strvec_add(cells, "warm-up");
+    else
+        add_whole_number(cells, json_object_get(failure->record, "repeat"));
+    strvec_take(cells, escape_line(message_text(failure->record, "outcome", "-")));
+    add_whole_number(cells, json_object_get(failure->record, "status"));
+    strvec_take(cells, as_line(run ? mem_format("%s/%s", study->folder, run) : mem_strdup("-")));
+    strvec_take(cells, escape_line(message_text(failure->record, "cause", "-")));
+}
+
+size_t wording_failures(const struct overlay *overlay, size_t limit, struct strvec *cells,
+                        size_t *left_out)
+{
+    const bool labelled = overlay->study_count > 1 || overlay->parameters.count > 0;
+    if (labelled)
+        strvec_add(cells, "SERIES");
+    strvec_split(cells, "RANKS,REPEAT,OUTCOME,STATUS,OUTPUT,CAUSE", ",");
+    const size_t columns = cells->count;
+    *left_out = 0;
+    for (size_t index = 0; index < overlay->study_count; index++) {
+        const struct results *study = overlay->studies[index];
+        size_t shown = 0;
+        for (; shown < study->failure_count && shown < limit && shown < FAILURES_KEPT; shown++) {
+            const struct result_failure *failure = &study->failures[shown];
+            if (labelled)
+                strvec_take(cells, wording_label(overlay, &study->series[failure->series]));
+            add_failure(study, failure, cells);
+        }
+        *left_out += study->failure_count - shown;
+    }
+    return columns;
+}

@@ -16,7 +16,13 @@ install: all
 	install -D -m 644 -t "$$destination/share/man/man1" $(MAN_PAGES)
 	install -D -m 644 -t "$$destination/share/doc/rankrun" README.md LICENSE
 	install -D -m 644 -t "$$destination/share/doc/rankrun/docs" $(wildcard docs/*.md)
+	install -D -m 644 -t "$$destination/share/rankrun" config/job.schema.json
+	[ -e "$$destination/etc/rankrun/defaults.yaml" ] || \
+	    install -D -m 644 -t "$$destination/etc/rankrun" config/defaults.yaml
 
+# Defaults that the site has changed stay.
 uninstall:
+	! cmp -s config/defaults.yaml "$$destination/etc/rankrun/defaults.yaml" || \
+	    rm "$$destination/etc/rankrun/defaults.yaml"
 	rm -f $(PROGRAMS:%="$$destination/bin/%") $(MAN_PAGES:docs/%="$$destination/share/man/man1/%")
-	rm -rf "$$destination/lib/rankrun" "$$destination/share/doc/rankrun"
+	rm -rf "$$destination/lib/rankrun" "$$destination/share/rankrun" "$$destination/share/doc/rankrun"

@@ -1,12 +1,12 @@
 # The front end and the agent. Both link one archive of everything but their main().
 
-PACKAGES := hwloc jansson libevent_core libsodium libedit libdw libelf
-RUNNER_CPPFLAGS = -Irunner -D_GNU_SOURCE -DRANKRUN_VERSION='"$(VERSION)"' \
+PACKAGES := hwloc jansson libevent_core libsodium libedit libdw libelf yaml-0.1
+RUNNER_CPPFLAGS = -Irunner -iquote . -D_GNU_SOURCE -DRANKRUN_VERSION='"$(VERSION)"' \
     $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES))) $(CPPFLAGS)
 RUNNER_CFLAGS = -std=c11 $(WARNINGS) $(CFLAGS)
 RUNNER_LIBS = -Wl,--as-needed $(shell pkg-config --libs $(PACKAGES)) -ldl -lm
 
-RUNNER_SOURCES := $(filter-out runner/probe/%,$(wildcard runner/*/*.c))
+RUNNER_SOURCES := $(filter-out runner/probe/%,$(wildcard runner/*/*.c config/*.c))
 RUNNER_OBJECTS := $(RUNNER_SOURCES:%.c=$(BUILD)/obj/%.o)
 RUNNER_ARCHIVE := $(BUILD)/obj/runner.a
 PROBE := $(BUILD)/lib/rankrun/librankrun-probe.so
@@ -15,7 +15,7 @@ SUPPRESSIONS := $(BUILD)/lib/rankrun/valgrind.supp
 .PHONY: runner
 runner: $(BUILD)/bin/rankrun $(BUILD)/bin/rankrun-agent $(PROBE) $(SUPPRESSIONS)
 
-$(BUILD)/obj/runner/%.o: runner/%.c Makefile
+$(RUNNER_OBJECTS): $(BUILD)/obj/%.o: %.c Makefile
 	@mkdir -p $(@D)
 	$(CC) $(RUNNER_CPPFLAGS) $(RUNNER_CFLAGS) -MMD -MP -c -o $@ $<
 

@@ -60,8 +60,8 @@ bool place_rank(struct agent *agent, struct strvec *remarks, struct error *error
                             : NULL;
     const bool placed = plan && placement_apply(machine, &plan->rows[row], error);
     if (placed)
-        json_object_update_missing_new(agent->hello,
-                                       plan_row_to_json(&plan->rows[row], agent->local_rank));
+        json_object_update_missing_new(
+            agent->hello, plan_row_to_greeting(&plan->rows[row], agent->local_rank, machine));
     if (placed && agent->local_rank == 0 && !agent->spawned) {
         strvec_extend(remarks, plan->warnings.items);
         strvec_extend(remarks, agent->settings.quiet ? NULL : plan->notices.items);

@@ -3,6 +3,7 @@
 #include "base/path.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 char *toolkit_find(const char *name, const char *folders)
 {
@@ -23,4 +24,15 @@ char *toolkit_find(const char *name, const char *folders)
     free(list);
     strvec_clear(&places);
     return absolute;
+}
+
+/* "NVRM version: NVIDIA UNIX Open Kernel Module for x86_64  580.65.06  Release Build ..." */
+char *toolkit_driver_version(void)
+{
+    struct strvec lines = {0};
+    path_read_lines("/proc/driver/nvidia/version", &lines);
+    const char *start = lines.count ? strstr(lines.items[0], "  ") : NULL;
+    char *version = start ? mem_strndup(start + 2, strcspn(start + 2, " ")) : NULL;
+    strvec_clear(&lines);
+    return version;
 }

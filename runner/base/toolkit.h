@@ -7,5 +7,7 @@
  * absolute path, which the caller frees, or NULL.
  */
 char *toolkit_find(const char *name, const char *folders);
+/* The NVIDIA driver's, which the caller frees, or NULL. */
+char *toolkit_driver_version(void);
 
 #endif

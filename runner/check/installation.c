@@ -33,17 +33,6 @@ static char *version_of(const char *program, const char *mark)
     return found;
 }
 
-/* "NVRM version: NVIDIA UNIX Open Kernel Module for x86_64  580.65.06  Release Build ..." */
-static char *driver_version(void)
-{
-    struct strvec lines = {0};
-    path_read_lines("/proc/driver/nvidia/version", &lines);
-    const char *start = lines.count ? strstr(lines.items[0], "  ") : NULL;
-    char *version = start ? mem_strndup(start + 2, strcspn(start + 2, " ")) : mem_strdup("unknown");
-    strvec_clear(&lines);
-    return version;
-}
-
 static bool check_driver(json_t *findings, const struct settings *settings, int *gpu_count)
 {
     struct error error = {0};
@@ -53,7 +42,7 @@ static bool check_driver(json_t *findings, const struct settings *settings, int 
     if (machine)
         placement_inherit(&request, cpus);
     const bool usable = machine && plan_gpu_slots(&request, gpu_count, &error);
-    char *version = driver_version();
+    char *version = toolkit_driver_version();
     if (!usable)
         findings_add(findings, "driver", FINDING_FAILED,
                      "get nvidia-smi and rankrun plan to work on this node", "%s", error.message);
@@ -63,8 +52,8 @@ static bool check_driver(json_t *findings, const struct settings *settings, int 
                      "no NVIDIA GPU on this node");
     else
         findings_add(findings, "driver", FINDING_OK, NULL,
-                     "version %s, %d usable GPU%s on this node", version, *gpu_count,
-                     text_plural((size_t)*gpu_count));
+                     "version %s, %d usable GPU%s on this node", version ? version : "unknown",
+                     *gpu_count, text_plural((size_t)*gpu_count));
     free(version);
     hwloc_bitmap_free(cpus);
     machine_destroy(machine);
@@ -91,14 +80,11 @@ static bool check_mpi(json_t *findings, const struct settings *settings)
     struct mpirun mpirun = {0};
     struct error error = {0};
     const bool found = mpirun_find(&mpirun, settings->mpirun, &error);
-    char *version = found ? version_of(mpirun.path, "(Open") : NULL;
     if (found)
-        findings_add(findings, "mpi", FINDING_OK, NULL, "%s: %s", mpirun.path,
-                     version ? version : "Open MPI");
+        findings_add(findings, "mpi", FINDING_OK, NULL, "%s: %s", mpirun.path, mpirun.version);
     else
         findings_add(findings, "mpi", FINDING_FAILED, "install or load Open MPI 4.1 or 5", "%s",
                      error.message);
-    free(version);
     error_clear(&error);
     mpirun_clear(&mpirun);
     return found;

@@ -2,10 +2,11 @@
 #ifndef RANKRUN_CLI_COMMANDS_H
 #define RANKRUN_CLI_COMMANDS_H
 
-#include "options/settings.h"
+#include "config/recipe.h"
 
 /*
- * `arguments` follow the subcommand's name and end with NULL. The settings hold RANKRUN_OPTIONS.
+ * `arguments` follow the subcommand's name and end with NULL. The settings hold the defaults
+ * and RANKRUN_OPTIONS.
  * Returns the exit status; an error that is set is printed, and its status wins.
  */
 typedef int command_function(char *const *arguments, struct settings *settings,
@@ -28,7 +29,18 @@ command_function command_check;
 command_function command_ps;
 command_function command_attach;
 command_function command_stacks;
+command_function command_run;
+command_function command_study;
 command_function command_report;
+command_function command_submit;
+
+/* Prints and clears the error, if there is one, and returns the status to exit with. */
+int command_conclude(int status, struct error *error);
+
+/* What the commands that take a job file share. The caller frees the folder's name. */
+int launch_from_file(struct launch *launch, struct error *error);
+bool run_prepare(struct recipe *recipe, struct launch *launch, struct error *error);
+char *study_folder(const struct recipe *recipe);
 
 /* With NULL, the help for a launch, which lists the subcommands too. */
 void help_print(const struct command *command);

@@ -1,6 +1,7 @@
 /* rankrun PROGRAM: the launch. */
 #include "base/child.h"
 #include "base/path.h"
+#include "base/words.h"
 #include "cli/commands.h"
 #include "cli/preflight.h"
 #include "cli/supervise.h"
@@ -27,7 +28,9 @@ static void run_without_job(struct invocation *invocation, const struct settings
     error_set(error, "cannot run %s: %s", invocation->mpirun.path, strerror(errno));
 }
 
-int command_launch(char *const *arguments, struct settings *settings, struct error *error)
+/* `command` has the same effect as the arguments, when typed after "rankrun". */
+static int launch_words(char *const *arguments, const char *command, struct settings *settings,
+                        struct error *error)
 {
     struct invocation invocation = {0};
     int wait_status = 0;
@@ -39,11 +42,31 @@ int command_launch(char *const *arguments, struct settings *settings, struct err
         if (settings->dry_run || invocation.starts_no_job)
             run_without_job(&invocation, settings, error);
         else
-            wait_status = supervise_job(&invocation, arguments, settings, &script, error);
+            wait_status = supervise_job(&invocation, command, settings, &script, error);
     }
     strvec_clear(&script);
     invocation_clear(&invocation);
     if (WIFSIGNALED(wait_status))
         child_imitate(wait_status);
     return WEXITSTATUS(wait_status);
+}
+
+int command_launch(char *const *arguments, struct settings *settings, struct error *error)
+{
+    struct strvec words = {0};
+    strvec_extend(&words, arguments);
+    char *command = words_join(&words);
+    strvec_clear(&words);
+    const int status = launch_words(arguments, command, settings, error);
+    free(command);
+    return status;
+}
+
+int launch_from_file(struct launch *launch, struct error *error)
+{
+    char *command = launch_to_text(launch, 0);
+    const int status =
+        launch_words(launch->words.items, command + strlen("rankrun "), &launch->settings, error);
+    free(command);
+    return status;
 }

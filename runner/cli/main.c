@@ -1,5 +1,6 @@
 #include "base/path.h"
 #include "cli/commands.h"
+#include "config/standing.h"
 #include "launch/mpirun.h"
 #include "options/options.h"
 
@@ -20,7 +21,13 @@ const struct command command_table[] = {
      command_stacks},
     {"attach", "[JOB] [--gdb RANKS] [--gdb-script FILE | --stdio]",
      "put the debugger on a running or held job", OPTION_DEBUGS, command_attach},
-    {"report", "DIR [--json]", "show a failed job's report again", 0, command_report},
+    {"run", "FILE [-n N] [--set NAME=VALUE] [OPTIONS]", "launch from a job file", 0, command_run},
+    {"study", "FILE [--out DIR] [--ranks LIST] [--repeats N] [--set NAME=VALUE] [OPTIONS]",
+     "run or resume a scaling study", 0, command_study},
+    {"report", "DIR... [--json] [--out DIR]",
+     "show a failed job's or a study's results again, or compare studies", 0, command_report},
+    {"submit", "FILE [--dry-run] [OPTIONS OF run OR study]", "hand a job or a study to Slurm", 0,
+     command_submit},
     {0},
 };
 
@@ -38,27 +45,28 @@ static void open_closed_streams(void)
     }
 }
 
+int command_conclude(int status, struct error *error)
+{
+    if (!error->message && fflush(stdout) != 0)
+        error_set(error, "cannot write the output: %s", strerror(errno));
+    if (error->message) {
+        char *inert = text_inert(error->message, strlen(error->message));
+        fprintf(stderr, "rankrun: %s\n", inert);
+        free(inert);
+        status = error->status;
+    }
+    error_clear(error);
+    return status;
+}
+
 static int run(command_function *function, char *const *arguments)
 {
     struct settings settings = {0};
     struct error error = {0};
-    int status = 0;
-    const char *standing = getenv("RANKRUN_OPTIONS");
-    if (standing && !options_take_text(&settings, standing, &error))
-        error_usage(&error, "RANKRUN_OPTIONS: %s", error.message);
-    else
-        status = function(arguments, &settings, &error);
-    if (!error.message && fflush(stdout) != 0)
-        error_set(&error, "cannot write the output: %s", strerror(errno));
-    if (error.message) {
-        char *inert = text_inert(error.message, strlen(error.message));
-        fprintf(stderr, "rankrun: %s\n", inert);
-        free(inert);
-        status = error.status;
-    }
-    error_clear(&error);
+    const int status =
+        standing_load(&settings, &error) ? function(arguments, &settings, &error) : 0;
     settings_clear(&settings);
-    return status;
+    return command_conclude(status, &error);
 }
 
 int main(int argc, char **argv)

@@ -2,7 +2,6 @@
 
 #include "base/child.h"
 #include "base/loop.h"
-#include "base/words.h"
 #include "cli/preflight.h"
 #include "debug/console.h"
 #include "debug/echo.h"
@@ -146,7 +145,7 @@ static bool start(struct supervisor *supervisor, struct invocation *invocation, 
     return job_start(job, invocation, command, error);
 }
 
-int supervise_job(struct invocation *invocation, char *const *arguments,
+int supervise_job(struct invocation *invocation, const char *command,
                   const struct settings *settings, const struct strvec *script, struct error *error)
 {
     struct job *job = job_create(settings, print_on_stderr, error);
@@ -157,15 +156,10 @@ int supervise_job(struct invocation *invocation, char *const *arguments,
     job->intercept_context = &supervisor;
     hub_subscribe(job->hub, "hello", on_hello, job);
     struct relay *relay = relay_create(job->hub);
-    struct strvec words = {0};
-    strvec_extend(&words, arguments);
-    char *command = words_join(&words);
     if (start(&supervisor, invocation, command, error))
         see_through(&supervisor);
 
     const int wait_status = job_wait_status(job);
-    free(command);
-    strvec_clear(&words);
     echo_destroy(supervisor.echoes[0]);
     echo_destroy(supervisor.echoes[1]);
     inquest_destroy(supervisor.inquest);

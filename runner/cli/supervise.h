@@ -4,8 +4,8 @@
 
 #include "launch/invocation.h"
 
-/* `arguments` are the user's, and `script` is --gdb-script's lines. Returns as waitpid would. */
-int supervise_job(struct invocation *invocation, char *const *arguments,
+/* `command` is for advice, and `script` is --gdb-script's lines. Returns as waitpid would. */
+int supervise_job(struct invocation *invocation, const char *command,
                   const struct settings *settings, const struct strvec *script,
                   struct error *error);
 

@@ -17,17 +17,23 @@ struct arrivals {
     struct watch *refusal_timer;
 };
 
+static json_t *all_hellos(const struct hub *hub)
+{
+    json_t *hellos = mem_check(json_array());
+    for (int rank = 0; rank < hub_size(hub); rank++) {
+        if (hub_hello(hub, rank))
+            json_array_append(hellos, hub_hello(hub, rank));
+    }
+    return hellos;
+}
+
 static void show_table(struct arrivals *arrivals)
 {
     const struct job *job = arrivals->job;
     if (!job->settings->show_placement || arrivals->table_shown || arrivals->refusals)
         return;
     arrivals->table_shown = true;
-    json_t *entries = mem_check(json_array());
-    for (int rank = 0; rank < hub_size(job->hub); rank++) {
-        if (hub_hello(job->hub, rank))
-            json_array_append(entries, hub_hello(job->hub, rank));
-    }
+    json_t *entries = all_hellos(job->hub);
     char *text = NULL;
     size_t length = 0;
     FILE *out = mem_check(open_memstream(&text, &length));
@@ -116,6 +122,12 @@ struct arrivals *arrivals_create(struct job *job, bool name_hosts)
 void arrivals_finish(struct arrivals *arrivals)
 {
     show_table(arrivals);
+    FILE *log = arrivals->job->settings->hello_log;
+    if (log) {
+        json_t *hellos = all_hellos(arrivals->job->hub);
+        json_dumpf(hellos, log, JSON_COMPACT);
+        json_decref(hellos);
+    }
 }
 
 void arrivals_destroy(struct arrivals *arrivals)

@@ -49,16 +49,16 @@ static enum identity identify(struct mpirun *mpirun, struct error *error)
         return IDENTITY_UNUSABLE;
 
     mpirun->major = major_version_in(answer);
+    const char *start = text_trim(answer);
+    free(mpirun->version);
+    mpirun->version = text_inert(start, strcspn(start, "\n"));
     enum identity identity = mpirun->major >= OLDEST_MAJOR ? IDENTITY_OPEN_MPI : IDENTITY_UNUSABLE;
     if (strstr(answer, MPIRUN_ASKING_VARIABLE)) {
         identity = IDENTITY_RANKRUN;
     } else if (identity == IDENTITY_UNUSABLE) {
-        const char *start = text_trim(answer);
-        char *first_line = text_inert(start, strcspn(start, "\n"));
-        error_set(error,
-                  "%s %sis not the mpirun of Open MPI 4.1 or 5 (--version says \"%.200s\"); %s",
-                  mpirun->path, wait_status ? "does not work, or " : "", first_line, HOW_TO_CHOOSE);
-        free(first_line);
+        error_set(
+            error, "%s %sis not the mpirun of Open MPI 4.1 or 5 (--version says \"%.200s\"); %s",
+            mpirun->path, wait_status ? "does not work, or " : "", mpirun->version, HOW_TO_CHOOSE);
     }
     free(answer);
     return identity;
@@ -96,5 +96,6 @@ void mpirun_clear(struct mpirun *mpirun)
 {
     free(mpirun->path);
     free(mpirun->name);
+    free(mpirun->version);
     *mpirun = (struct mpirun){0};
 }

@@ -9,7 +9,8 @@
 
 struct mpirun {
     char *path;
-    char *name; /* its argv[0]: Open MPI takes an absolute one for --prefix */
+    char *name;    /* its argv[0]: Open MPI takes an absolute one for --prefix */
+    char *version; /* the first line of --version */
     int major;
 };
 

@@ -1,6 +1,9 @@
 #include "launch/mpirun_options.h"
 
-#include "base/text.h"
+#include "options/options.h"
+
+#include <stdlib.h>
+#include <string.h>
 
 /* A value that may be left out counts as none: version 5 takes one only after an equals sign. */
 static const struct mpirun_option OPTIONS[] = {
@@ -205,6 +208,19 @@ const struct mpirun_option *mpirun_option_by_prefix(const char *prefix)
         found = next;
     }
     return found;
+}
+
+size_t mpirun_option_words(const char *word, const struct mpirun_option **found)
+{
+    char *name = options_name_in(word);
+    const struct mpirun_option *option = word[0] == '-' ? mpirun_option_named(name) : NULL;
+    free(name);
+    if (found)
+        *found = option;
+    if (!option)
+        return 0;
+    const int values = option->values_in_4 >= 0 ? option->values_in_4 : option->values_in_5;
+    return (size_t)values + !(values > 0 && strchr(word, '='));
 }
 
 void mpirun_option_names(int major, struct strvec *names)

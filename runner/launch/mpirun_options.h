@@ -40,6 +40,11 @@ int mpirun_option_values(const struct mpirun_option *option, int major);
 const struct mpirun_option *mpirun_option_named(const char *name);
 /* The one option of version 5 that starts like this, or NULL. */
 const struct mpirun_option *mpirun_option_by_prefix(const char *prefix);
+/*
+ * How many words the option in this word takes up, itself included, in a version that has it. 0 if
+ * it is none. `found` may be NULL.
+ */
+size_t mpirun_option_words(const char *word, const struct mpirun_option **found);
 void mpirun_option_names(int major, struct strvec *names);
 /* How Open MPI spells an option of MPICH, Intel MPI or srun, or NULL. */
 const char *mpirun_option_for_foreign(const char *name);

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static char *name_in(const char *word)
+char *options_name_in(const char *word)
 {
     const char *name = word + (word[0] == '-') + (word[0] == '-' && word[1] == '-');
     return mem_strndup(name, strcspn(name, "="));
@@ -14,7 +14,7 @@ static char *name_in(const char *word)
 
 const struct option_row *options_find(const char *word)
 {
-    char *name = name_in(word);
+    char *name = options_name_in(word);
     const struct option_row *row = option_table;
     while (row->name && !text_equals(row->name, name))
         row++;
@@ -22,9 +22,31 @@ const struct option_row *options_find(const char *word)
     return word[0] == '-' && row->name ? row : NULL;
 }
 
-static bool apply(struct settings *settings, const struct option_row *row, const char *value,
-                  struct error *error)
+/* What files gave for such an option yields to the command line, as any other value does. */
+static void forget_files(struct settings *settings, const struct option_row *row)
 {
+    struct settings kept = {0};
+    struct error none = {0};
+    for (size_t next = 0; next < settings->given.count;) {
+        const bool is_from_file = next < settings->given_by_files;
+        if (is_from_file && options_find(settings->given.items[next]) == row) {
+            next++;
+            continue;
+        }
+        const size_t by_files = kept.given_by_files + is_from_file;
+        kept.given_by_files = 0;
+        options_take(&kept, settings->given.items, &next, &none);
+        kept.given_by_files = by_files;
+    }
+    settings_clear(settings);
+    *settings = kept;
+}
+
+bool options_apply(struct settings *settings, const struct option_row *row, const char *value,
+                   struct error *error)
+{
+    if ((row->traits & OPTION_REPEATS) && settings->given_by_files)
+        forget_files(settings, row);
     char *absolute = value && (row->traits & OPTION_IS_PATH) ? path_absolute(value) : NULL;
     value = absolute ? absolute : value;
     const bool applied = row->apply(settings, value, error);
@@ -47,12 +69,12 @@ bool options_take(struct settings *settings, char *const *words, size_t *next, s
     if (!row->value && equals)
         return error_usage(error, "--%s takes no value", row->name);
     if (!row->value)
-        return apply(settings, row, NULL, error);
+        return options_apply(settings, row, NULL, error);
     const char *value = equals ? equals + 1 : words[*next];
     if (!value || !*value || (!equals && text_after(value, "--")))
         return error_usage(error, "--%s needs a value: --%s %s", row->name, row->name, row->value);
     *next += !equals;
-    return apply(settings, row, value, error);
+    return options_apply(settings, row, value, error);
 }
 
 bool options_take_text(struct settings *settings, const char *text, struct error *error)
@@ -79,7 +101,7 @@ char *options_to_text(const struct settings *settings, unsigned traits)
 
 bool options_reject(const char *word, const struct strvec *others, struct error *error)
 {
-    char *name = name_in(word);
+    char *name = options_name_in(word);
     struct suggestion suggestion = {.typed = name};
     for (const struct option_row *row = option_table; row->name; row++)
         suggestion_offer(&suggestion, row->name);

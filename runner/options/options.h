@@ -1,16 +1,19 @@
-/* rankrun's own options. One table serves the command line, the help and the agents. */
+/* rankrun's own options. One table serves the command line, job files, the help and the agents. */
 #ifndef RANKRUN_OPTIONS_OPTIONS_H
 #define RANKRUN_OPTIONS_OPTIONS_H
 
 #include "base/text.h"
 #include "options/settings.h"
 
-/* Every option applies to a launch. These say where else. */
+/* Every option applies to a launch. The first three say where else. */
 enum option_trait {
     OPTION_PLACES = 1 << 0,    /* `rankrun plan` takes it, and the agents need it */
     OPTION_FOR_AGENT = 1 << 1, /* the agents need it */
     OPTION_DEBUGS = 1 << 2,    /* `rankrun attach` takes it */
     OPTION_IS_PATH = 1 << 3,   /* made absolute, since ranks may start elsewhere */
+    OPTION_IS_LIST = 1 << 4,   /* its value has commas, so a job file may give a list */
+    OPTION_REPEATS = 1 << 5,   /* each use adds to the others */
+    OPTION_WATCHES = 1 << 6, /* cannot change a result, so a study may resume with another value */
 };
 
 struct option_row {
@@ -26,6 +29,13 @@ extern const struct option_row option_table[];
 
 /* The row for a word such as --name, -name or --name=value, or NULL. */
 const struct option_row *options_find(const char *word);
+
+/* The name in such a word. The caller frees it. */
+char *options_name_in(const char *word);
+
+/* The value is NULL for a flag. An error starts with the option, dashes included. */
+bool options_apply(struct settings *settings, const struct option_row *row, const char *value,
+                   struct error *error);
 
 /* Applies the option at words[*next], with its value, and moves past both. words ends with NULL. */
 bool options_take(struct settings *settings, char *const *words, size_t *next, struct error *error);

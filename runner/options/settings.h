@@ -5,6 +5,8 @@
 #include "options/additions.h"
 #include "placement/plan.h"
 
+#include <stdio.h>
+
 enum on_failure {
     ON_FAILURE_REPORT,
     ON_FAILURE_DEBUG,
@@ -32,7 +34,9 @@ struct settings {
     bool dry_run;
     bool quiet;
 
-    struct strvec given; /* every option so far, as --name or --name=value */
+    struct strvec given;   /* every option so far, as --name or --name=value */
+    size_t given_by_files; /* how many of those, the first, came from defaults or a job file */
+    FILE *hello_log;       /* if set, gets the agents' hellos as a JSON array at the job's end */
 };
 
 enum {

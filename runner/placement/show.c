@@ -34,6 +34,29 @@ json_t *plan_row_to_json(const struct plan_row *row, int local_rank)
     return mem_check(entry);
 }
 
+static hwloc_bitmap_t cores_under(const struct machine *machine, hwloc_const_bitmap_t cpus)
+{
+    hwloc_bitmap_t cores = mem_check(hwloc_bitmap_alloc());
+    for (unsigned core = 0; core < machine->core_count; core++) {
+        if (hwloc_bitmap_intersects(machine->cores[core], cpus))
+            hwloc_bitmap_set(cores, core);
+    }
+    return cores;
+}
+
+json_t *plan_row_to_greeting(const struct plan_row *row, int local_rank,
+                             const struct machine *machine)
+{
+    hwloc_bitmap_t cores = cores_under(machine, row->cpus);
+    char *list = bitmap_text(cores);
+    json_t *entry = plan_row_to_json(row, local_rank);
+    json_object_set_new(entry, "cores", json_string(list));
+    json_object_set_new(entry, "model", json_string(row->gpu_model));
+    free(list);
+    hwloc_bitmap_free(cores);
+    return entry;
+}
+
 json_t *plan_to_json(const struct plan *plan)
 {
     json_t *ranks = json_array();
@@ -83,10 +106,10 @@ static void add_model(struct strvec *cells, const struct plan_row *row)
 
 static size_t count_cores(const struct machine *machine, hwloc_const_bitmap_t cpus)
 {
-    size_t count = 0;
-    for (size_t core = 0; core < machine->core_count; core++)
-        count += hwloc_bitmap_intersects(machine->cores[core], cpus) != 0;
-    return count;
+    hwloc_bitmap_t cores = cores_under(machine, cpus);
+    const int count = hwloc_bitmap_weight(cores);
+    hwloc_bitmap_free(cores);
+    return (size_t)count;
 }
 
 static void write_idle(FILE *out, const struct plan *plan, const struct machine *machine)

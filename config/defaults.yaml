@@ -1,0 +1,16 @@
+# This site's defaults for rankrun. Every YAML file in this folder is read, in the order of the
+# names. Above them come those in ~/.config/rankrun/, a job file, RANKRUN_OPTIONS and the command
+# line. Any long option is a key, and `false` undoes one from below.
+
+# gpu-map: spread
+# bind-nic: true
+# hang-timeout: 30m
+# gdb-path: /opt/cuda/bin/cuda-gdb
+
+# These apply only to job files.
+# mpirun-args: --map-by node
+# env:
+#   OMP_PROC_BIND: close
+# slurm:
+#   partition: gpu
+#   gpus-per-node: 4

@@ -1,0 +1,91 @@
+#include "config/overrides.h"
+
+#include "launch/mpirun_options.h"
+#include "options/options.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const char **slot_for(struct overrides *overrides, const char *name, const char **parameter)
+{
+    const struct mpirun_option *option = mpirun_option_named(name);
+    if (text_equals(name, "ranks") || (option && option->meaning == MEANS_COUNT))
+        return &overrides->ranks;
+    if (text_equals(name, "out"))
+        return &overrides->out;
+    if (text_equals(name, "repeats"))
+        return &overrides->repeats;
+    return text_equals(name, "set") ? parameter : NULL;
+}
+
+static bool reject(const char *word, struct error *error)
+{
+    struct strvec names = {0};
+    strvec_split(&names, "out ranks repeats set", " ");
+    mpirun_option_names(4, &names);
+    mpirun_option_names(5, &names);
+    options_reject(word, &names, error);
+    strvec_clear(&names);
+    return false;
+}
+
+/* Returns how many words it has, or 0 on error. */
+static size_t take_option(struct overrides *overrides, char *const *words, struct error *error)
+{
+    char *name = options_name_in(words[0]);
+    const char *equals = strchr(words[0], '=');
+    const char *parameter = NULL;
+    const char **slot = slot_for(overrides, name, &parameter);
+    const struct option_row *own = options_find(words[0]);
+    const bool stays_here = text_equals(name, "out") || text_equals(name, "dry-run");
+    free(name);
+    const size_t count = slot || own ? 1 + (size_t)(!equals && (slot || own->value))
+                                     : mpirun_option_words(words[0], NULL);
+    if (count == 0)
+        return reject(words[0], error);
+    for (size_t index = 0; index < count; index++) {
+        if (!words[index])
+            return error_usage(error, "%s needs a value", words[0]);
+        if (!slot)
+            strvec_add(own ? &overrides->options : &overrides->mpirun_args, words[index]);
+        if (!stays_here)
+            strvec_add(&overrides->passed_on, words[index]);
+    }
+    if (slot)
+        *slot = equals ? equals + 1 : words[1];
+    if (slot && (!**slot || text_after(*slot, "--")))
+        return error_usage(error, "%s needs a value", words[0]);
+    if (parameter && !strchr(parameter, '='))
+        return error_usage(error, "--set takes NAME=VALUE, not '%s'", parameter);
+    if (parameter)
+        strvec_add(&overrides->parameters, parameter);
+    return count;
+}
+
+bool overrides_read(struct overrides *overrides, char *const *arguments, struct error *error)
+{
+    while (*arguments) {
+        size_t count = 1;
+        if (**arguments == '-')
+            count = take_option(overrides, arguments, error);
+        else if (overrides->file)
+            return error_usage(error,
+                               "'%s' is one word too many after %s; to pass a value to the job, "
+                               "write --set NAME=VALUE",
+                               *arguments, overrides->file);
+        else
+            overrides->file = *arguments;
+        if (count == 0)
+            return false;
+        arguments += count;
+    }
+    return overrides->file || error_usage(error, "name a job file, as in: rankrun run job.yaml");
+}
+
+void overrides_clear(struct overrides *overrides)
+{
+    strvec_clear(&overrides->parameters);
+    strvec_clear(&overrides->options);
+    strvec_clear(&overrides->mpirun_args);
+    strvec_clear(&overrides->passed_on);
+}

@@ -1,0 +1,24 @@
+/* The command line of `run`, `study` and `submit`: a job file, and what goes on top of it. */
+#ifndef RANKRUN_CONFIG_OVERRIDES_H
+#define RANKRUN_CONFIG_OVERRIDES_H
+
+#include "base/error.h"
+#include "base/strvec.h"
+
+/* Starts zeroed. */
+struct overrides {
+    const char *file;
+    const char *out;          /* NULL if not given */
+    const char *ranks;        /* the same; a study takes a list */
+    const char *repeats;      /* the same */
+    struct strvec parameters; /* NAME=VALUE */
+    struct strvec options;    /* rankrun's own */
+    struct strvec mpirun_args;
+    struct strvec passed_on; /* every word but the file, --out and --dry-run */
+};
+
+/* `arguments` ends with NULL, and has to outlive the result. */
+bool overrides_read(struct overrides *overrides, char *const *arguments, struct error *error);
+void overrides_clear(struct overrides *overrides);
+
+#endif

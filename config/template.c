@@ -1,0 +1,219 @@
+#include "config/template.h"
+
+#include "base/path.h"
+#include "base/text.h"
+#include "base/words.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    DEPTH_LIMIT = 16,
+    /* Linux takes no longer argument. Each reference counts as a byte, so that none is free. */
+    LENGTH_LIMIT = 128 << 10,
+};
+
+struct expansion {
+    const struct scope *scope;
+    size_t spent;
+    int depth;
+    struct error *error;
+};
+
+static char *expand(struct expansion *expansion, const struct node *node, bool for_shell);
+
+bool template_check_name(const struct node *name, struct error *error)
+{
+    if (text_equals(name->text, "ranks") || text_equals(name->text, "here"))
+        return node_error(name, error, "${%s} is built in; give the parameter another name",
+                          name->text);
+    bool valid = isalpha((unsigned char)name->text[0]) || name->text[0] == '_';
+    for (const char *next = name->text; *next; next++)
+        valid = valid && (isalnum((unsigned char)*next) || strchr("_-.", *next));
+    return valid ||
+           node_error(
+               name, error,
+               "'%s' is no name for a parameter; use a letter, and then letters, digits, _ and -",
+               name->text);
+}
+
+static void reject(const struct scope *scope, const char *name, const struct node *place,
+                   struct error *error)
+{
+    struct suggestion suggestion = {.typed = name};
+    suggestion_offer(&suggestion, "ranks");
+    for (size_t index = 0; index < node_count(scope->chosen); index++)
+        suggestion_offer(&suggestion, scope->chosen->keys[index]->text);
+    for (size_t index = 0; index < node_count(scope->parameters); index++)
+        suggestion_offer(&suggestion, scope->parameters->keys[index]->text);
+    if (text_equals(name, "ranks"))
+        node_blame(place, error, "${ranks} is not known here; give the job's 'ranks', or -n");
+    else if (suggestion.nearest)
+        node_blame(place, error, "undefined parameter '%s'; did you mean '%s'?", name,
+                   suggestion.nearest);
+    else
+        node_blame(
+            place, error,
+            "undefined parameter '%s'; add it to 'parameters', or write $${ for a literal ${",
+            name);
+}
+
+static char *look_up(struct expansion *expansion, const char *name, const struct node *place)
+{
+    const struct scope *scope = expansion->scope;
+    if (text_equals(name, "ranks") && scope->ranks)
+        return mem_format("%d", scope->ranks);
+    if (text_equals(name, "here") && scope->path)
+        return path_parent(scope->path);
+    const struct node *value = node_get(scope->chosen, name);
+    value = value ? value : node_get(scope->parameters, name);
+    if (!value) {
+        reject(scope, name, place, expansion->error);
+        return NULL;
+    }
+    if (expansion->depth == DEPTH_LIMIT) {
+        node_blame(place, expansion->error,
+                   "'%s' is defined by itself, or through more than %d other parameters", name,
+                   DEPTH_LIMIT);
+        return NULL;
+    }
+    expansion->depth++;
+    char *text = expand(expansion, value, false);
+    expansion->depth--;
+    return text;
+}
+
+static char *multiply(struct expansion *expansion, const char *formula, const struct node *place)
+{
+    struct strvec factors = {0};
+    strvec_split(&factors, formula, "*");
+    long long product = 1;
+    bool valid = true;
+    for (size_t index = 0; valid && index < factors.count; index++) {
+        const char *name = text_trim(factors.items[index]);
+        char *text =
+            isdigit((unsigned char)*name) ? mem_strdup(name) : look_up(expansion, name, place);
+        char *end = NULL;
+        errno = 0;
+        const long long factor = text ? strtoll(text, &end, 10) : 0;
+        valid = text &&
+                ((end != text && !*end) ||
+                 node_error(place, expansion->error, "in ${%s}, '%s' is not a whole number",
+                            formula, text)) &&
+                ((!errno && !__builtin_mul_overflow(product, factor, &product)) ||
+                 node_error(place, expansion->error, "${%s} is too large", formula));
+        free(text);
+    }
+    strvec_clear(&factors);
+    return valid ? mem_format("%lld", product) : NULL;
+}
+
+/* Of a reference within the node, as far as the text tells. */
+static struct node place_within(const struct node *node, const char *reference)
+{
+    struct node place = *node;
+    place.column += (size_t)(reference - node->text) + node->quoted;
+    return strchr(node->text, '\n') ? *node : place;
+}
+
+/* Moves past the reference. `quote` is the shell's quote that is open, if any. */
+static bool substitute(struct expansion *expansion, const struct node *node, const char **cursor,
+                       const char *quote, FILE *out)
+{
+    const struct node place = place_within(node, *cursor);
+    const char *end = strchr(*cursor, '}');
+    if (!end)
+        return node_error(&place, expansion->error,
+                          "a ${ is not closed; write $${ for a literal one");
+    char *inside = mem_strndup(*cursor + 2, (size_t)(end - *cursor) - 2);
+    expansion->spent += strlen(inside);
+    char *value = strchr(inside, '*') ? multiply(expansion, inside, &place)
+                                      : look_up(expansion, text_trim(inside), &place);
+    free(inside);
+    if (!value)
+        return false;
+    char *quoted = quote ? words_quote(value) : NULL;
+    if (quoted && !text_equals(quoted, value))
+        fprintf(out, "%s%s%s", quote, quoted, quote);
+    else
+        fputs(value, out);
+    expansion->spent += 1 + strlen(value);
+    free(quoted);
+    free(value);
+    *cursor = end + 1;
+    return expansion->spent <= LENGTH_LIMIT ||
+           node_error(&place, expansion->error,
+                      "with its parameters, this passes the limit of %d KiB", LENGTH_LIMIT >> 10);
+}
+
+static char *expand(struct expansion *expansion, const struct node *node, bool for_shell)
+{
+    char *text = NULL;
+    size_t length = 0;
+    FILE *out = mem_check(open_memstream(&text, &length));
+    char quote[2] = "";
+    bool valid = true;
+    for (const char *next = node->text; valid && *next;) {
+        if (text_after(next, "${")) {
+            valid = substitute(expansion, node, &next, for_shell ? quote : NULL, out);
+            continue;
+        }
+        if (text_after(next, "$${")) {
+            next++;
+        } else if (for_shell && *next == '\\' && next[1] && *quote != '\'') {
+            fputc(*next++, out);
+        } else if (*next == *quote) {
+            *quote = '\0';
+        } else if (!*quote && strchr("'\"", *next)) {
+            *quote = *next;
+        }
+        fputc(*next++, out);
+    }
+    fclose(out);
+    if (!valid)
+        mem_replace(&text, NULL);
+    return text;
+}
+
+char *template_text(const struct scope *scope, const struct node *node, struct error *error)
+{
+    return expand(&(struct expansion){.scope = scope, .error = error}, node, false);
+}
+
+char *template_shell(const struct scope *scope, const struct node *node, struct error *error)
+{
+    return expand(&(struct expansion){.scope = scope, .error = error}, node, true);
+}
+
+bool template_words(const struct scope *scope, const struct node *node, struct strvec *words,
+                    struct error *error)
+{
+    if (node && node->kind == NODE_TEXT) {
+        char *text = template_shell(scope, node, error);
+        const bool valid = text && (words_split(text, words, error) ||
+                                    node_error(node, error, "%s", error->message));
+        free(text);
+        return valid;
+    }
+    struct expansion expansion = {.scope = scope, .error = error};
+    for (size_t index = 0; index < node_count(node); index++) {
+        char *word = expand(&expansion, node->items[index], false);
+        if (!word)
+            return false;
+        strvec_take(words, word);
+    }
+    return true;
+}
+
+char *template_joined(const struct scope *scope, const struct node *node, struct error *error)
+{
+    if (node->kind == NODE_TEXT)
+        return template_text(scope, node, error);
+    struct strvec items = {0};
+    char *text = template_words(scope, node, &items, error) ? strvec_join(&items, ",") : NULL;
+    strvec_clear(&items);
+    return text;
+}

@@ -1,0 +1,31 @@
+/*
+ * ${name} in a job file's values. ${a*b} is a product of whole numbers, and $${ a literal ${. A
+ * parameter's own value may have any of these in it.
+ */
+#ifndef RANKRUN_CONFIG_TEMPLATE_H
+#define RANKRUN_CONFIG_TEMPLATE_H
+
+#include "base/strvec.h"
+#include "config/node.h"
+
+struct scope {
+    const struct node *chosen; /* a map that wins over the next; either may be NULL */
+    const struct node *parameters;
+    int ranks;        /* 0 if the count is not known */
+    const char *path; /* the job file's, for ${here}; may be NULL */
+};
+
+/* Whether a parameter may have this name. */
+bool template_check_name(const struct node *name, struct error *error);
+
+/* The caller frees the result, which is NULL on error. */
+char *template_text(const struct scope *scope, const struct node *node, struct error *error);
+/* For text that is read as a shell would: each value is quoted, so that it stays text. */
+char *template_shell(const struct scope *scope, const struct node *node, struct error *error);
+/* Adds a list's items, or a text's shell-style words. NULL has none. */
+bool template_words(const struct scope *scope, const struct node *node, struct strvec *words,
+                    struct error *error);
+/* A list's items with commas between them, or a text. */
+char *template_joined(const struct scope *scope, const struct node *node, struct error *error);
+
+#endif

@@ -1,0 +1,47 @@
+/* rankrun run: a launch from a job file. */
+#include "cli/commands.h"
+#include "study/sweep.h"
+
+/* A file with a study runs once, with the study's first value wherever the job has none. */
+static bool borrow_from_study(struct recipe *recipe, int *ranks, struct error *error)
+{
+    const struct node *root = recipe->file.root;
+    if (!node_get(root, "study"))
+        return true;
+    struct sweep sweep = {0};
+    const bool valid = sweep_read(&sweep, recipe, false, error);
+    for (size_t index = 0; valid && index < sweep.parameters->count; index++) {
+        const struct node *name = sweep.parameters->keys[index];
+        if (!node_get(node_get(root, "parameters"), name->text))
+            node_put(recipe->set, name, sweep.parameters->items[index]->items[0]);
+    }
+    if (valid && !*ranks && !node_get(root, "ranks"))
+        *ranks = sweep.ranks[0];
+    sweep_clear(&sweep);
+    return valid;
+}
+
+bool run_prepare(struct recipe *recipe, struct launch *launch, struct error *error)
+{
+    const struct overrides *overrides = &recipe->overrides;
+    if (overrides->out || overrides->repeats)
+        return error_usage(error, "--%s is for a study", overrides->out ? "out" : "repeats");
+    int ranks = 0;
+    return (!overrides->ranks ||
+            recipe_read_ranks(overrides->ranks, &(struct node){.file = "-n"}, &ranks, error)) &&
+           borrow_from_study(recipe, &ranks, error) &&
+           recipe_launch(recipe, recipe_scope(recipe, NULL, ranks), launch, error);
+}
+
+int command_run(char *const *arguments, struct settings *settings, struct error *error)
+{
+    (void)settings;
+    struct recipe recipe = {0};
+    struct launch launch = {0};
+    int status = 0;
+    if (recipe_load(&recipe, arguments, error) && run_prepare(&recipe, &launch, error))
+        status = launch_from_file(&launch, error);
+    launch_clear(&launch);
+    recipe_clear(&recipe);
+    return status;
+}

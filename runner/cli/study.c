@@ -1,0 +1,133 @@
+/* rankrun study: runs or resumes a scaling study. */
+#include "base/child.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/preflight.h"
+#include "launch/invocation.h"
+#include "study/campaign.h"
+#include "study/publish.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+
+char *study_folder(const struct recipe *recipe)
+{
+    return recipe->overrides.out ? path_expand_home(recipe->overrides.out)
+                                 : mem_format("%s-results", recipe->file.name);
+}
+
+static int launch_aloud(struct launch *launch)
+{
+    struct error error = {0};
+    const int status = launch_from_file(launch, &error);
+    return command_conclude(status, &error);
+}
+
+static bool show_points(const struct sweep *sweep, struct error *error)
+{
+    for (size_t index = 0; index < sweep->point_count && !error->message; index++) {
+        json_t *point = sweep_point(sweep, index);
+        struct launch launch = {0};
+        char *command = sweep_launch(sweep, point, &launch, error)
+                            ? launch_to_text(&launch, OPTION_WATCHES)
+                            : NULL;
+        if (command)
+            puts(command);
+        free(command);
+        launch_clear(&launch);
+        json_decref(point);
+    }
+    return !error->message;
+}
+
+static int report_ending(const struct campaign *campaign)
+{
+    const struct ledger *ledger = campaign->ledger;
+    size_t done = 0;
+    size_t total = 0;
+    progress_count(ledger, &done, &total);
+    int failures = 0;
+    int samples = 0;
+    for (size_t index = 0; index < ledger->sweep->point_count; index++) {
+        failures += ledger->tallies[index].failures;
+        samples += ledger->tallies[index].samples;
+    }
+    if (failures)
+        fprintf(stderr, "rankrun: %d of %d runs failed; their output and verdicts are in %s/runs\n",
+                failures, samples, campaign->folder);
+    if (done < total)
+        fprintf(stderr,
+                "rankrun: stopped after %zu of %zu runs; the same command resumes the study\n",
+                done, total);
+    return failures ? STATUS_FAILURE : 0;
+}
+
+static int conduct(const struct sweep *sweep, const struct settings *settings,
+                   const char *mpi_version, struct error *error)
+{
+    char *folder = study_folder(sweep->recipe);
+    struct ledger ledger = {0};
+    struct campaign campaign = {.ledger = &ledger,
+                                .progress = progress_create(stderr, &ledger, settings->quiet),
+                                .folder = folder,
+                                .mpi_version = mpi_version,
+                                .launcher = launch_aloud};
+    int status = 0;
+    if (ledger_open(&ledger, sweep, folder, error)) {
+        size_t done = 0;
+        size_t total = 0;
+        progress_count(&ledger, &done, &total);
+        if (done && !settings->quiet)
+            fprintf(stderr, "rankrun: %zu of %zu runs are in %s already\n", done, total, folder);
+        if (campaign_run(&campaign, error) && publish_study(folder, stdout, error) &&
+            fflush(stdout) == 0)
+            status = report_ending(&campaign);
+    }
+    ledger_close(&ledger);
+    free(folder);
+    if (campaign.signal && !error->message)
+        child_imitate(W_EXITCODE(0, campaign.signal));
+    return status;
+}
+
+/* What would fail every run alike is refused before the first. The largest point has every rank. */
+static int start(const struct sweep *sweep, struct error *error)
+{
+    json_t *point = sweep_point(sweep, sweep->point_count - 1);
+    struct launch launch = {0};
+    struct invocation invocation = {0};
+    struct strvec script = {0};
+    struct settings *settings = &launch.settings;
+    int status = 0;
+    bool ready = sweep_launch(sweep, point, &launch, error);
+    if (ready && (settings->gdb_ranks || settings->on_failure == ON_FAILURE_DEBUG) &&
+        !settings->gdb_script)
+        ready = error_usage(error, "a study's runs have no terminal for the debugger; add "
+                                   "gdb-script, or use `rankrun run`");
+    if (ready && settings->dry_run)
+        show_points(sweep, error);
+    else if (ready && invocation_read(&invocation, launch.words.items, settings, error) &&
+             preflight_check(settings, &invocation.shape, &script, error))
+        status = conduct(sweep, settings, invocation.mpirun.version, error);
+    strvec_clear(&script);
+    invocation_clear(&invocation);
+    launch_clear(&launch);
+    json_decref(point);
+    return status;
+}
+
+int command_study(char *const *arguments, struct settings *settings, struct error *error)
+{
+    (void)settings;
+    struct recipe recipe = {0};
+    struct sweep sweep = {0};
+    int status = 0;
+    if (recipe_load(&recipe, arguments, error) && sweep_read(&sweep, &recipe, true, error) &&
+        sweep_check(&sweep, error))
+        status = start(&sweep, error);
+    sweep_clear(&sweep);
+    recipe_clear(&recipe);
+    return status;
+}

@@ -1,0 +1,133 @@
+#include "study/attempt.h"
+
+#include "base/child.h"
+#include "base/loop.h"
+#include "base/path.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* For a run that is told to end: it first takes the stacks, and its hooks may run. */
+static const double GRACE_SECONDS = 60;
+
+static sigset_t stopping_signals;
+static sigset_t inherited_mask;
+
+void attempt_take_signals(void)
+{
+    sigemptyset(&stopping_signals);
+    sigaddset(&stopping_signals, SIGINT);
+    sigaddset(&stopping_signals, SIGTERM);
+    /* A blocked signal arrives even if it is ignored, which would undo nohup. */
+    struct sigaction hang_up;
+    if (sigaction(SIGHUP, NULL, &hang_up) == 0 && hang_up.sa_handler != SIG_IGN)
+        sigaddset(&stopping_signals, SIGHUP);
+    signal(SIGCHLD, SIG_DFL);
+    sigset_t blocked = stopping_signals;
+    sigaddset(&blocked, SIGCHLD);
+    sigprocmask(SIG_BLOCK, &blocked, &inherited_mask);
+}
+
+static int wait_for(const sigset_t *signals, double seconds)
+{
+    seconds = fmax(seconds, 0);
+    const struct timespec limit = {(time_t)seconds, (long)(fmod(seconds, 1) * 1e9)};
+    const int number = sigtimedwait(signals, NULL, &limit);
+    return number > 0 ? number : 0;
+}
+
+int attempt_signal(double seconds)
+{
+    return wait_for(&stopping_signals, seconds);
+}
+
+/* It takes its own time, since Ctrl-Z stops only the study. */
+static _Noreturn void be_run(const struct attempt_request *request, pid_t study, int output,
+                             FILE *hellos, double *wall_seconds)
+{
+    setpgid(0, 0);
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    if (getppid() != study)
+        _exit(STATUS_FAILURE);
+    sigprocmask(SIG_SETMASK, &inherited_mask, NULL);
+    close(request->withheld);
+    dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+    dup2(output, STDOUT_FILENO);
+    dup2(output, STDERR_FILENO);
+    struct settings *settings = &request->launch->settings;
+    settings->job_dir = path_absolute(request->folder);
+    settings->hello_log = hellos;
+    const double start = loop_now();
+    const int status = request->launcher(request->launch);
+    *wall_seconds = loop_now() - start;
+    fflush(hellos);
+    _exit(status);
+}
+
+static void watch_run(const struct attempt_request *request, pid_t run,
+                      struct attempt_outcome *outcome)
+{
+    sigset_t awaited = stopping_signals;
+    sigaddset(&awaited, SIGCHLD);
+    double deadline = loop_now() + request->timeout;
+    int wait_status = 0;
+    while (waitpid(run, &wait_status, WNOHANG) == 0) {
+        const bool is_late = loop_now() >= deadline;
+        const int number = is_late ? 0 : wait_for(&awaited, fmin(deadline - loop_now(), 1));
+        if (is_late && (outcome->timed_out || outcome->signal)) {
+            kill(run, SIGKILL);
+            waitpid(run, &wait_status, 0);
+            break;
+        }
+        if (is_late || (number && number != SIGCHLD)) {
+            outcome->timed_out = outcome->timed_out || is_late;
+            outcome->signal = number;
+            kill(run, number ? number : SIGTERM);
+            deadline = loop_now() + GRACE_SECONDS + settings_hook_time(&request->launch->settings);
+        } else if (!number) {
+            request->tick(request->context);
+        }
+    }
+    outcome->status = child_status(wait_status);
+}
+
+bool attempt_run(const struct attempt_request *request, struct attempt_outcome *outcome,
+                 struct error *error)
+{
+    *outcome = (struct attempt_outcome){0};
+    char *path = mem_format("%s/" ATTEMPT_OUTPUT, request->folder);
+    const int output = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, DEFFILEMODE);
+    FILE *hellos = output >= 0 ? fdopen(memfd_create("hellos", MFD_CLOEXEC), "w+") : NULL;
+    double *wall_seconds =
+        mmap(NULL, sizeof *wall_seconds, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    mem_check(wall_seconds == MAP_FAILED ? NULL : wall_seconds);
+    const pid_t study = getpid();
+    const double start = loop_now();
+    fflush(NULL);
+    const pid_t run = hellos ? fork() : -1;
+    if (run == 0)
+        be_run(request, study, output, hellos, wall_seconds);
+    if (run > 0) {
+        watch_run(request, run, outcome);
+        outcome->wall_seconds = *wall_seconds > 0 ? *wall_seconds : loop_now() - start;
+        rewind(hellos);
+        outcome->hellos = json_loadf(hellos, 0, NULL);
+    } else {
+        error_set(error, "cannot start a run in %s: %s", request->folder, strerror(errno));
+    }
+    munmap(wall_seconds, sizeof *wall_seconds);
+    if (hellos)
+        fclose(hellos);
+    if (output >= 0)
+        close(output);
+    free(path);
+    return run > 0;
+}

@@ -1,0 +1,180 @@
+#include "study/ledger.h"
+
+#include "base/text.h"
+#include "control/message.h"
+#include "study/journal.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+struct review {
+    struct ledger *ledger;
+    json_t *header;
+    bool has_header;
+    bool has_sample;
+    char *change; /* the first that was found */
+};
+
+static json_t *header_of(const struct sweep *sweep)
+{
+    json_t *header = message_put_int(message_create("study"), "format", JOURNAL_FORMAT);
+    message_put_text(header, "name", sweep->recipe->file.name);
+    message_put_text(header, "scaling", sweep->is_weak ? "weak" : "strong");
+    json_t *names = mem_check(json_array());
+    for (size_t index = 0; index < sweep->parameters->count; index++)
+        json_array_append_new(names, json_string(sweep->parameters->keys[index]->text));
+    message_put(header, "parameters", names);
+    return message_put(header, "metric", metric_to_json(&sweep->metric));
+}
+
+static char *key_of(const json_t *point)
+{
+    char *values = json_dumps(json_object_get(point, "parameters"), JSON_COMPACT | JSON_SORT_KEYS);
+    char *key = mem_format("%d%s", message_int(point, "ranks", 0), values ? values : "");
+    free(values);
+    return key;
+}
+
+static void count(struct ledger *ledger, json_t *record)
+{
+    const bool is_sample = message_is(record, "sample");
+    const bool is_run = is_sample || message_is(record, "warm-up");
+    const bool has_value = json_is_number(json_object_get(record, "value"));
+    ledger->runs += is_run;
+    ledger->has_value = ledger->has_value || has_value;
+    char *key = key_of(record);
+    const json_t *index = json_object_get(ledger->indices, key);
+    free(key);
+    if (!index)
+        return;
+    struct tally *tally = &ledger->tallies[json_integer_value(index)];
+    tally->samples += is_sample;
+    tally->warm_ups += is_run && !is_sample;
+    tally->failures += is_sample && !has_value;
+    tally->wall_seconds += json_number_value(json_object_get(record, "wall"));
+    if (message_is(record, "point")) {
+        json_decref(tally->placement);
+        tally->placement = json_incref(json_object_get(record, "placement"));
+    }
+}
+
+static bool has_same_names(const json_t *names, const struct node *parameters)
+{
+    bool same = json_array_size(names) == parameters->count;
+    for (size_t index = 0; same && index < parameters->count; index++) {
+        const char *name = json_string_value(json_array_get(names, index));
+        same = name && node_get(parameters, name);
+    }
+    return same;
+}
+
+static void compare_header(struct review *review, const json_t *stored)
+{
+    static const char *const FIELDS[] = {"scaling", "metric", "parameters"};
+    for (size_t index = 0; index < COUNT_OF(FIELDS) && !review->change; index++) {
+        const json_t *then = json_object_get(stored, FIELDS[index]);
+        const json_t *now = json_object_get(review->header, FIELDS[index]);
+        if (json_is_array(now) ? has_same_names(then, review->ledger->sweep->parameters)
+                               : json_equal(then, now))
+            continue;
+        char *old_text = json_dumps(then, JSON_ENCODE_ANY);
+        char *new_text = mem_check(json_dumps(now, JSON_ENCODE_ANY));
+        review->change = mem_format("the study's %s has changed\n  from  %s\n  to    %s",
+                                    json_is_array(now) ? "list of parameters" : FIELDS[index],
+                                    old_text ? old_text : "nothing", new_text);
+        free(old_text);
+        free(new_text);
+    }
+}
+
+/* The job file has to give each recorded point the command that it had. */
+static void compare_command(struct review *review, const json_t *point)
+{
+    const char *then = message_text(point, "command", "");
+    struct launch launch = {0};
+    struct error error = {0};
+    char *text = sweep_launch(review->ledger->sweep, point, &launch, &error)
+                     ? launch_to_text(&launch, OPTION_WATCHES)
+                     : mem_strdup(error.message);
+    char *now = text_inert(text, strlen(text));
+    if (!text_equals(then, now))
+        review->change = mem_format("the command has changed\n  from  %s\n  to    %s", then, now);
+    free(now);
+    free(text);
+    error_clear(&error);
+    launch_clear(&launch);
+}
+
+static bool review_record(json_t *record, void *context, struct error *error)
+{
+    (void)error;
+    struct review *review = context;
+    if (!review->has_header)
+        compare_header(review, record);
+    else if (!review->change && message_is(record, "point"))
+        compare_command(review, record);
+    review->has_header = true;
+    review->has_sample = review->has_sample || (message_is(record, "sample") &&
+                                                json_is_number(json_object_get(record, "value")));
+    count(review->ledger, record);
+    return true;
+}
+
+static void forget(struct ledger *ledger)
+{
+    for (size_t index = 0; ledger->tallies && index < ledger->sweep->point_count; index++) {
+        json_decref(ledger->tallies[index].placement);
+        ledger->tallies[index] = (struct tally){0};
+    }
+    ledger->has_value = false;
+}
+
+bool ledger_open(struct ledger *ledger, const struct sweep *sweep, const char *folder,
+                 struct error *error)
+{
+    *ledger = (struct ledger){.sweep = sweep,
+                              .journal = journal_open(folder, error),
+                              .tallies = mem_alloc(sweep->point_count, sizeof *ledger->tallies),
+                              .indices = mem_check(json_object())};
+    for (size_t index = 0; index < sweep->point_count; index++) {
+        json_t *point = sweep_point(sweep, index);
+        char *key = key_of(point);
+        message_put_int(ledger->indices, key, (json_int_t)index);
+        free(key);
+        json_decref(point);
+    }
+    struct review review = {.ledger = ledger, .header = header_of(sweep)};
+    bool open = ledger->journal >= 0 && journal_read(folder, review_record, &review, error);
+    if (open && review.change && review.has_sample) {
+        open = error_usage(error,
+                           "%s holds measurements, and %s\nundo that, or give another --out; "
+                           "`rankrun report A B` compares two studies",
+                           folder, review.change);
+    } else if (open && (review.change || !review.has_header)) {
+        forget(ledger);
+        open = (ftruncate(ledger->journal, 0) == 0 ||
+                error_set(error, "cannot write in %s: %s", folder, strerror(errno))) &&
+               journal_append(ledger->journal, json_incref(review.header), error);
+    }
+    free(review.change);
+    json_decref(review.header);
+    return open;
+}
+
+bool ledger_add(struct ledger *ledger, json_t *record, struct error *error)
+{
+    count(ledger, record);
+    return journal_append(ledger->journal, record, error);
+}
+
+void ledger_close(struct ledger *ledger)
+{
+    if (ledger->sweep && ledger->journal >= 0)
+        close(ledger->journal);
+    forget(ledger);
+    free(ledger->tallies);
+    json_decref(ledger->indices);
+    *ledger = (struct ledger){0};
+}

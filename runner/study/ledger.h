@@ -1,0 +1,32 @@
+/* What a study has done so far: read from its journal, and kept in step with it. */
+#ifndef RANKRUN_STUDY_LEDGER_H
+#define RANKRUN_STUDY_LEDGER_H
+
+#include "study/sweep.h"
+
+struct tally {
+    int warm_ups;
+    int samples; /* the failed ones too */
+    int failures;
+    double wall_seconds; /* of all of these */
+    json_t *placement;   /* as last recorded; NULL before the first run */
+};
+
+/* Starts zeroed. */
+struct ledger {
+    const struct sweep *sweep;
+    int journal;
+    struct tally *tallies; /* for each of the sweep's points */
+    json_t *indices;       /* of those, by a point's key */
+    size_t runs;
+    bool has_value; /* the metric has been found once */
+};
+
+/* Refuses a folder whose measurements are of something else. With none, the study starts afresh. */
+bool ledger_open(struct ledger *ledger, const struct sweep *sweep, const char *folder,
+                 struct error *error);
+/* Stores a record, and takes the reference. */
+bool ledger_add(struct ledger *ledger, json_t *record, struct error *error);
+void ledger_close(struct ledger *ledger);
+
+#endif

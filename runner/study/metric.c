@@ -1,0 +1,134 @@
+#include "study/metric.h"
+
+#include "base/text.h"
+#include "control/message.h"
+#include "study/pattern.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool read_direction(struct metric *metric, const struct node *unit,
+                           const struct node *better, struct error *error)
+{
+    static const char *const TIMES[] = {"ns",  "us",      "\u00b5s", "ms", "s",
+                                        "sec", "seconds", "min",     "h",  NULL};
+    if (better) {
+        metric->higher_is_better = text_equals(better->text, "higher");
+        return metric->higher_is_better || text_equals(better->text, "lower") ||
+               node_error(better, error, "'%s' is neither lower nor higher", better->text);
+    }
+    metric->higher_is_better = unit && text_equals(strrchr(unit->text, '/'), "/s");
+    return !unit || metric->higher_is_better || text_among(unit->text, TIMES) ||
+           node_error(unit, error, "is '%s' a time or a rate? Add better: lower or better: higher",
+                      unit->text);
+}
+
+bool metric_read(struct metric *metric, const struct node *section, struct error *error)
+{
+    *metric = (struct metric){.source = METRIC_WALL, .unit = "s"};
+    if (!node_count(section))
+        return true;
+    const struct node *pattern = node_get(section, "pattern");
+    const struct node *unit = node_get(section, "unit");
+    if (!pattern)
+        return node_error(section, error,
+                          "'metric' needs a 'pattern'; leave it out for the wall time");
+    if (!read_direction(metric, unit, node_get(section, "better"), error))
+        return false;
+    if (!pattern_compile(&metric->compiled, pattern->text, error))
+        return node_error(pattern, error, "bad pattern: %s", error->message);
+    metric->source = METRIC_PATTERN;
+    metric->pattern = pattern;
+    metric->unit = unit ? unit->text : metric->higher_is_better ? "1/s" : "s";
+    return true;
+}
+
+void metric_use_kernel(struct metric *metric, bool is_weak)
+{
+    *metric = (struct metric){
+        .source = METRIC_KERNEL, .unit = is_weak ? NULL : "s", .higher_is_better = is_weak};
+}
+
+json_t *metric_to_json(const struct metric *metric)
+{
+    static const char *const SOURCES[] = {
+        [METRIC_WALL] = "wall", [METRIC_PATTERN] = "pattern", [METRIC_KERNEL] = "kernel"};
+    json_t *object = message_put_text(mem_check(json_object()), "source", SOURCES[metric->source]);
+    message_put_text(object, "pattern", metric->pattern ? metric->pattern->text : NULL);
+    message_put_text(object, "unit", metric->unit);
+    return message_put_text(object, "better", metric->higher_is_better ? "higher" : "lower");
+}
+
+static void match_pattern(const struct metric *metric, const char *line, char **figure)
+{
+    regmatch_t groups[2];
+    if (regexec(&metric->compiled, line, COUNT_OF(groups), groups, 0) != 0 || groups[1].rm_so < 0)
+        return;
+    free(*figure);
+    *figure = mem_strndup(line + groups[1].rm_so, (size_t)(groups[1].rm_eo - groups[1].rm_so));
+}
+
+/* With --tag-output, the object does not start its line. */
+static void match_kernel(const struct metric *metric, const char *line, char **figure,
+                         json_t *sample)
+{
+    const char *start = strchr(line, '{');
+    json_t *result = start ? json_loads(start, JSON_DISABLE_EOF_CHECK, NULL) : NULL;
+    const json_t *value = json_object_get(result, metric->unit ? "seconds" : "rate");
+    if (json_object_get(result, "kernel") && json_is_number(value)) {
+        free(*figure);
+        *figure = mem_format("%.17g", json_number_value(value));
+        if (!metric->unit)
+            message_put_text(sample, "unit", message_text(result, "unit", ""));
+    }
+    json_decref(result);
+}
+
+static bool read_figure(const char *figure, json_t *sample, struct error *error)
+{
+    /* Fortran writes 1.5D+02. */
+    char *spelled = mem_strdup(figure);
+    char *exponent = strpbrk(spelled, "dD");
+    if (exponent)
+        *exponent = 'e';
+    char *end = NULL;
+    const double value = strtod(text_trim(spelled), &end);
+    const bool is_number = !*end || text_equals(end, ".");
+    free(spelled);
+    if (!is_number || !isfinite(value) || value <= 0)
+        return error_set(error, "the pattern's group is '%.80s', which is not a number above zero",
+                         figure);
+    message_put(sample, "value", json_real(value));
+    return true;
+}
+
+bool metric_find(const struct metric *metric, FILE *output, json_t *sample, struct error *error)
+{
+    char *figure = NULL;
+    char *line = NULL;
+    size_t room = 0;
+    while (getline(&line, &room, output) > 0) {
+        /* A progress line that is written over counts as several. */
+        for (char *rest = line, *part = NULL; (part = strtok_r(rest, "\r\n", &rest));) {
+            if (metric->source == METRIC_PATTERN)
+                match_pattern(metric, part, &figure);
+            else
+                match_kernel(metric, part, &figure, sample);
+        }
+    }
+    const bool found = figure ? read_figure(figure, sample, error)
+                       : metric->pattern
+                           ? error_set(error, "the pattern matches no line of the output")
+                           : error_set(error, "rankrun-kernel printed no time or rate");
+    free(line);
+    free(figure);
+    return found;
+}
+
+void metric_clear(struct metric *metric)
+{
+    if (metric->source == METRIC_PATTERN)
+        regfree(&metric->compiled);
+    *metric = (struct metric){0};
+}

@@ -15,11 +15,11 @@ WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes \
 .PHONY: all clean help
 all: runner kernels
 
-include mk/deps.mk mk/runner.mk mk/kernels.mk mk/tests.mk mk/bench.mk mk/examples.mk \
-    mk/install.mk mk/lint.mk
+include mk/deps.mk mk/runner.mk mk/kernels.mk mk/tests.mk mk/fuzz.mk mk/bench.mk \
+    mk/examples.mk mk/install.mk mk/lint.mk
 
 clean:
-	rm -rf $(addprefix $(BUILD)/,bin examples lib obj tests sanitize results)
+	rm -rf $(addprefix $(BUILD)/,bin examples lib obj tests sanitize fuzz results)
 
 define HELP
 Targets
@@ -32,7 +32,7 @@ Targets
   install        copy the programs and the manual to DESTDIR/PREFIX; uninstall removes them
   test           all tests that need no GPU: test-unit, test-sanitize, test-fuzz and test-cli
   test-gpu       the tests for a GPU host; gpu-programs builds what they need
-  fuzz           search for input that breaks the GDB/MI parser; test-fuzz is a short, seeded run
+  fuzz           search for input that breaks a parser; test-fuzz is a short, seeded run
   bench          measure against the project's targets, and fail on a miss
   lint           clang-format, shellcheck and clang-tidy; format rewrites the C files
   clean          remove what was built
@@ -48,8 +48,8 @@ Variables
   CUDART         static or shared (static)
   OPENMPI5       the Open MPI 5 on which tests and benchmarks run again ($(OPENMPI5))
   CUDA_GDB       the cuda-gdb that the tests use ($(CUDA_GDB))
-  FUZZ_SECONDS   how long fuzz searches ($(FUZZ_SECONDS))
-  UNIT_TESTS, CLI_TESTS, BENCHMARKS
+  FUZZ_SECONDS   how long fuzz searches with each target ($(FUZZ_SECONDS))
+  UNIT_TESTS, CLI_TESTS, FUZZ_TESTS, BENCHMARKS
                  the files to run, if not all
 endef
 

@@ -3,7 +3,6 @@
 #   OPENMPI5      a prefix with Open MPI 5, on which the command-line tests run a second time
 #   UNIT_TESTS    the unit tests to run, by source file
 #   CLI_TESTS     the bats files to run
-#   FUZZ_SECONDS  how long `make fuzz` searches
 
 UNIT_TESTS ?= $(wildcard tests/unit/*_test.c)
 CLI_TESTS ?= tests/cli
@@ -60,9 +59,6 @@ endef
 define sanitize_suite
 	@$(call run_unit,sanitized,$(BUILD)/sanitize)
 endef
-define fuzz_suite
-	@$(record) fuzz tests/fuzz/run $(FUZZER) -seed=1 -runs=20000
-endef
 define cli_suite
 	@$(call run_cli,the system MPI,)
 	@if [ -x '$(OPENMPI5)/bin/mpirun' ]; then $(call run_cli,Open MPI 5,$(OPENMPI5)); else \
@@ -71,24 +67,6 @@ define cli_suite
 	    DEBUGGER='$(CUDA_GDB)' $(call run_cli,cuda-gdb,,$(DEBUGGER_TESTS)); else \
 	    echo "# No cuda-gdb: the scripted cases ran only with gdb."; fi
 endef
-
-# libFuzzer comes with clang, so the parser is compiled again, whatever CC is.
-FUZZ_SECONDS ?= 60
-FUZZER := $(BUILD)/tests/fuzz/mi
-$(FUZZER): tests/fuzz/mi.c $(addprefix runner/,debug/mi.c debug/tidy.c control/message.c \
-    base/memory.c base/path.c base/strvec.c base/text.c) $(wildcard runner/base/*.h runner/debug/*.h)
-	@mkdir -p $(@D)
-	clang -std=c11 -O1 -g -fsanitize=fuzzer $(SANITIZERS) $(TEST_CPPFLAGS) -o $@ $(filter %.c,$^) \
-	    $(shell pkg-config --libs jansson)
-
-.PHONY: fuzz test-fuzz
-fuzz: $(FUZZER)
-	tests/fuzz/run $(FUZZER) -max_total_time=$(FUZZ_SECONDS)
-
-test-fuzz: $(FUZZER)
-	@rm -rf $(RESULTS)/$@
-	$(fuzz_suite)
-	@tests/tally total $(RESULTS)/$@
 
 # A failing suite does not stop the later ones; the total decides the status.
 test-unit: unit-programs
@@ -106,7 +84,7 @@ test-cli: all test-programs
 	$(cli_suite)
 	@tests/tally total $(RESULTS)/$@
 
-test: all test-programs unit-programs sanitized-programs $(FUZZER)
+test: all test-programs unit-programs sanitized-programs fuzz-programs
 	@rm -rf $(RESULTS)/$@
 	$(unit_suite)
 	$(sanitize_suite)

@@ -8,6 +8,12 @@
 #include <string.h>
 #include <yaml.h>
 
+/* Text copied from a web page or a PDF has these. They look like spaces, and YAML takes them for
+ * letters. */
+#define NO_BREAK_SPACE "\u00a0"
+#define NO_BREAK_ADVICE \
+    "a no-break space (U+00A0); type a plain space, or put quotes round the text"
+
 struct reader {
     yaml_parser_t parser;
     yaml_event_t event;
@@ -25,18 +31,13 @@ static struct node place_of(const struct reader *reader, yaml_mark_t mark)
         .file = reader->anchors->file, .line = mark.line + 1, .column = mark.column + 1};
 }
 
-static bool starts_character(char byte)
-{
-    return ((unsigned char)byte & 0xc0) != 0x80;
-}
-
 static yaml_mark_t mark_at(const struct reader *reader, size_t offset)
 {
     yaml_mark_t mark = {0};
     for (size_t index = 0; index < offset && index < reader->length; index++) {
         mark.line += reader->bytes[index] == '\n';
         mark.column =
-            reader->bytes[index] == '\n' ? 0 : mark.column + starts_character(reader->bytes[index]);
+            reader->bytes[index] == '\n' ? 0 : mark.column + node_width(reader->bytes + index, 1);
     }
     return mark;
 }
@@ -54,6 +55,21 @@ static char *line_of(const struct reader *reader, size_t line)
     return text;
 }
 
+/* False if the line has none. */
+static bool blame_no_break_space(const struct reader *reader, size_t line)
+{
+    char *text = line_of(reader, line);
+    const char *space = strstr(text, NO_BREAK_SPACE);
+    const bool found = space;
+    if (found) {
+        const yaml_mark_t mark = {.line = line, .column = node_width(text, (size_t)(space - text))};
+        const struct node place = place_of(reader, mark);
+        node_blame(&place, reader->error, NO_BREAK_ADVICE);
+    }
+    free(text);
+    return found;
+}
+
 static bool explain_syntax(const struct reader *reader)
 {
     const yaml_parser_t *parser = &reader->parser;
@@ -62,6 +78,10 @@ static bool explain_syntax(const struct reader *reader)
         const struct node place = place_of(reader, mark_at(reader, parser->problem_offset));
         return node_error(&place, reader->error, "%s; save the file as UTF-8 text", problem);
     }
+    if (parser->context && blame_no_break_space(reader, parser->context_mark.line))
+        return false;
+    if (blame_no_break_space(reader, parser->problem_mark.line))
+        return false;
     const struct node place = place_of(reader, parser->problem_mark);
     char *line = line_of(reader, parser->problem_mark.line);
     const char *context = parser->context ? parser->context : "";
@@ -76,6 +96,9 @@ static bool explain_syntax(const struct reader *reader)
                    problem);
     else if (strstr(problem, "escape"))
         node_blame(&place, reader->error, "%s; in single quotes, a backslash stands for itself",
+                   problem);
+    else if (strstr(problem, "cannot start any token"))
+        node_blame(&place, reader->error, "%s; put quotes round text that starts with `, @ or %%",
                    problem);
     else if (*context)
         node_blame(&place, reader->error, "%s, %s from line %zu", problem, context,
@@ -99,10 +122,21 @@ static bool read_scalar(struct reader *reader, struct node *node)
     const yaml_event_t *event = &reader->event;
     node->text = mem_strdup((const char *)event->data.scalar.value);
     node->quoted = event->data.scalar.style != YAML_PLAIN_SCALAR_STYLE;
+    const size_t width = node_width(node->text, strlen(node->text)) + (node->quoted ? 2 : 0);
+    node->verbatim = event->end_mark.line == event->start_mark.line &&
+                     event->end_mark.column - event->start_mark.column == width;
     reader->weight += event->data.scalar.length;
     if (event->data.scalar.plain_implicit &&
         text_among(node->text, (const char *const[]){"", "~", "null", "Null", "NULL", NULL}))
         node->kind = NODE_NULL;
+    const yaml_scalar_style_t style = event->data.scalar.style;
+    const bool is_bare =
+        style != YAML_SINGLE_QUOTED_SCALAR_STYLE && style != YAML_DOUBLE_QUOTED_SCALAR_STYLE;
+    if (is_bare && strstr(node->text, NO_BREAK_SPACE)) {
+        if (!blame_no_break_space(reader, event->start_mark.line))
+            node_blame(node, reader->error, NO_BREAK_ADVICE);
+        return false;
+    }
     return strlen(node->text) == event->data.scalar.length ||
            node_error(node, reader->error, "text cannot hold a NUL character");
 }

@@ -91,14 +91,17 @@ static bool add_defaults(struct job_file *file, char *folder, struct error *erro
     return valid;
 }
 
-static char *site_folder(void)
+/* Packages that install in /usr keep their settings in /etc. */
+static bool add_site_defaults(struct job_file *file, struct error *error)
 {
     char *programs = path_own_folder();
     char *prefix = path_parent(programs);
-    char *folder = mem_format("%s/etc/rankrun", text_equals(prefix, "/usr") ? "" : prefix);
+    const bool valid =
+        add_defaults(file, mem_format("%s/etc/rankrun", prefix), error) &&
+        (!text_equals(prefix, "/usr") || add_defaults(file, mem_strdup("/etc/rankrun"), error));
     free(prefix);
     free(programs);
-    return folder;
+    return valid;
 }
 
 static char *user_folder(void)
@@ -112,7 +115,7 @@ static char *user_folder(void)
 
 bool job_file_load(struct job_file *file, const char *path, struct error *error)
 {
-    if (!add_defaults(file, site_folder(), error) || !add_defaults(file, user_folder(), error))
+    if (!add_site_defaults(file, error) || !add_defaults(file, user_folder(), error))
         return false;
     if (!path)
         return true;

@@ -128,7 +128,10 @@ static bool reject(const struct node *name, const struct key *keys, struct error
     }
     char *all = strvec_join(&names, ", ");
     const char *section = section_with(keys, name->text);
-    if (section)
+    struct key *top_level = keys_of_job();
+    if (keys_find(top_level, name->text))
+        node_blame(name, error, "unknown key '%s' here; it belongs at the top level", name->text);
+    else if (section)
         node_blame(name, error, "unknown key '%s' here; it belongs under '%s'", name->text,
                    section);
     else if (suggestion.nearest)
@@ -136,6 +139,7 @@ static bool reject(const struct node *name, const struct key *keys, struct error
                    suggestion.nearest);
     else
         node_blame(name, error, "unknown key '%.80s'; the keys here are %s", name->text, all);
+    free(top_level);
     free(all);
     strvec_clear(&names);
     return false;
@@ -147,6 +151,10 @@ static bool expect(bool fits, const struct node *value, const char *name, const 
     static const char *const FOUND[] = {[NODE_LIST] = "a list", [NODE_MAP] = "a mapping"};
     if (fits)
         return true;
+    if (value->kind == NODE_NULL && text_equals(value->text, "~"))
+        return node_error(value, error,
+                          "'%s' has no value, since YAML reads ~ as none; put quotes round it",
+                          name);
     if (value->kind == NODE_NULL)
         return node_error(value, error, "'%s' has no value; it takes %s", name, wanted);
     if (value->kind == NODE_TEXT)

@@ -1,5 +1,4 @@
-/* The keys of a job file and the shapes of their values. job.schema.json says the same to editors.
- */
+/* The keys of a job file and the shapes of their values. job.schema.json tells editors the same. */
 #ifndef RANKRUN_CONFIG_KEYS_H
 #define RANKRUN_CONFIG_KEYS_H
 

@@ -75,6 +75,14 @@ size_t node_count(const struct node *node)
     return node ? node->count : 0;
 }
 
+size_t node_width(const char *bytes, size_t length)
+{
+    size_t width = 0;
+    for (size_t index = 0; index < length; index++)
+        width += ((unsigned char)bytes[index] & 0xc0) != 0x80;
+    return width;
+}
+
 bool node_says(const struct node *node, bool truth)
 {
     static const char *const WORDS[2][4] = {{"false", "no", "off", "n"},

@@ -17,6 +17,7 @@ struct node {
     enum node_kind kind;
     char *text; /* of a null or a text */
     bool quoted;
+    bool verbatim;             /* the file has the text as it is, on one line */
     const struct node **items; /* a list's, or a map's values */
     const struct node **keys;  /* a map's, which are texts */
     size_t count;
@@ -46,6 +47,8 @@ void node_put(struct node *map, const struct node *key, const struct node *value
 const struct node *node_get(const struct node *map, const char *key);
 /* 0 for NULL. */
 size_t node_count(const struct node *node);
+/* How many columns these bytes of UTF-8 take, as libyaml counts them. */
+size_t node_width(const char *bytes, size_t length);
 /* Whether the text is one of YAML 1.1's words for this truth value, in any case. */
 bool node_says(const struct node *node, bool truth);
 

@@ -3,40 +3,31 @@
 #define RANKRUN_CONFIG_RECIPE_H
 
 #include "config/job_file.h"
+#include "config/launch.h"
 #include "config/overrides.h"
 #include "config/template.h"
 #include "options/options.h"
 
-/* Both start zeroed. */
+enum {
+    RECIPE_PROGRAM_LIMIT = 1024,
+};
+
+/* Starts zeroed. */
 struct recipe {
     struct overrides overrides;
     struct job_file file;
     struct node *set; /* the parameters from --set */
 };
 
-struct launch {
-    struct settings settings;
-    struct strvec words;
-    int ranks;          /* 0 if it is left to mpirun */
-    size_t program_end; /* the word after the first program's arguments */
-    size_t program;     /* the word that names it */
-};
-
 /* `arguments` ends with NULL, and has to outlive the recipe. */
 bool recipe_load(struct recipe *recipe, char *const *arguments, struct error *error);
 /* Checks a file that has been put together, and adds the parameters from the command line. */
 bool recipe_complete(struct recipe *recipe, struct error *error);
-/* `chosen` maps parameters to values, and may be NULL. With `ranks` 0, the job's own count holds.
- */
+/* `chosen` maps parameters to values, and may be NULL. With `ranks` 0, the job's count holds. */
 struct scope recipe_scope(const struct recipe *recipe, const struct node *chosen, int ranks);
 bool recipe_launch(const struct recipe *recipe, struct scope scope, struct launch *launch,
                    struct error *error);
 void recipe_clear(struct recipe *recipe);
-
-/* The same launch as a command line, without the options that have these traits. The caller frees
- * it. */
-char *launch_to_text(const struct launch *launch, unsigned left_out);
-void launch_clear(struct launch *launch);
 
 /* A count of ranks, from 1 on. The text is a copy of the node's, or of a part of it. */
 bool recipe_read_ranks(const char *text, const struct node *place, int *ranks, struct error *error);

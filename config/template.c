@@ -14,12 +14,14 @@ enum {
     DEPTH_LIMIT = 16,
     /* Linux takes no longer argument. Each reference counts as a byte, so that none is free. */
     LENGTH_LIMIT = 128 << 10,
+    LAUNCH_LIMIT = 1 << 20,
 };
 
 struct expansion {
     const struct scope *scope;
     size_t spent;
     int depth;
+    struct strvec *assignments; /* NULL unless the text is a script */
     struct error *error;
 };
 
@@ -40,17 +42,31 @@ bool template_check_name(const struct node *name, struct error *error)
                name->text);
 }
 
+bool template_spend(const struct scope *scope, size_t bytes, const struct node *place,
+                    struct error *error)
+{
+    if (!scope->spent)
+        return true;
+    *scope->spent += bytes;
+    return *scope->spent <= LAUNCH_LIMIT ||
+           node_error(place, error, "written out, the launch passes the limit of %d KiB",
+                      LAUNCH_LIMIT >> 10);
+}
+
 static void reject(const struct scope *scope, const char *name, const struct node *place,
                    struct error *error)
 {
     struct suggestion suggestion = {.typed = name};
     suggestion_offer(&suggestion, "ranks");
+    suggestion_offer(&suggestion, "here");
     for (size_t index = 0; index < node_count(scope->chosen); index++)
         suggestion_offer(&suggestion, scope->chosen->keys[index]->text);
     for (size_t index = 0; index < node_count(scope->parameters); index++)
         suggestion_offer(&suggestion, scope->parameters->keys[index]->text);
     if (text_equals(name, "ranks"))
         node_blame(place, error, "${ranks} is not known here; give the job's 'ranks', or -n");
+    else if (text_equals(name, "here"))
+        node_blame(place, error, "${here} is a job file's folder, and this is not in one");
     else if (suggestion.nearest)
         node_blame(place, error, "undefined parameter '%s'; did you mean '%s'?", name,
                    suggestion.nearest);
@@ -111,41 +127,47 @@ static char *multiply(struct expansion *expansion, const char *formula, const st
     return valid ? mem_format("%lld", product) : NULL;
 }
 
-/* Of a reference within the node, as far as the text tells. */
-static struct node place_within(const struct node *node, const char *reference)
+/* `quote` is the shell's quote that is open: empty if none is, and NULL in plain text. */
+static void write_value(struct expansion *expansion, const char *value, const char *quote,
+                        FILE *out)
 {
-    struct node place = *node;
-    place.column += (size_t)(reference - node->text) + node->quoted;
-    return strchr(node->text, '\n') ? *node : place;
+    char *quoted = quote ? words_quote(value) : NULL;
+    struct strvec *assignments = expansion->assignments;
+    if (!quoted || text_equals(quoted, value)) {
+        fputs(value, out);
+    } else if (assignments) {
+        strvec_addf(assignments, "rankrun_%zu=%s; ", assignments->count + 1, quoted);
+        if (*quote == '"')
+            fprintf(out, "${rankrun_%zu}", assignments->count);
+        else
+            fprintf(out, "%s\"${rankrun_%zu}\"%s", quote, assignments->count, quote);
+    } else {
+        fprintf(out, "%s%s%s", quote, quoted, quote);
+    }
+    free(quoted);
 }
 
-/* Moves past the reference. `quote` is the shell's quote that is open, if any. */
-static bool substitute(struct expansion *expansion, const struct node *node, const char **cursor,
+/* Moves past the reference. */
+static bool substitute(struct expansion *expansion, const struct node *place, const char **cursor,
                        const char *quote, FILE *out)
 {
-    const struct node place = place_within(node, *cursor);
     const char *end = strchr(*cursor, '}');
     if (!end)
-        return node_error(&place, expansion->error,
+        return node_error(place, expansion->error,
                           "a ${ is not closed; write $${ for a literal one");
     char *inside = mem_strndup(*cursor + 2, (size_t)(end - *cursor) - 2);
     expansion->spent += strlen(inside);
-    char *value = strchr(inside, '*') ? multiply(expansion, inside, &place)
-                                      : look_up(expansion, text_trim(inside), &place);
+    char *value = strchr(inside, '*') ? multiply(expansion, inside, place)
+                                      : look_up(expansion, text_trim(inside), place);
     free(inside);
     if (!value)
         return false;
-    char *quoted = quote ? words_quote(value) : NULL;
-    if (quoted && !text_equals(quoted, value))
-        fprintf(out, "%s%s%s", quote, quoted, quote);
-    else
-        fputs(value, out);
+    write_value(expansion, value, quote, out);
     expansion->spent += 1 + strlen(value);
-    free(quoted);
     free(value);
     *cursor = end + 1;
     return expansion->spent <= LENGTH_LIMIT ||
-           node_error(&place, expansion->error,
+           node_error(place, expansion->error,
                       "with its parameters, this passes the limit of %d KiB", LENGTH_LIMIT >> 10);
 }
 
@@ -155,10 +177,15 @@ static char *expand(struct expansion *expansion, const struct node *node, bool f
     size_t length = 0;
     FILE *out = mem_check(open_memstream(&text, &length));
     char quote[2] = "";
-    bool valid = true;
+    struct node place = *node;
+    place.column += node->verbatim && node->quoted;
+    const char *placed = node->text;
+    bool valid = template_spend(expansion->scope, 1 + strlen(node->text), node, expansion->error);
     for (const char *next = node->text; valid && *next;) {
         if (text_after(next, "${")) {
-            valid = substitute(expansion, node, &next, for_shell ? quote : NULL, out);
+            place.column += node->verbatim ? node_width(placed, (size_t)(next - placed)) : 0;
+            placed = next;
+            valid = substitute(expansion, &place, &next, for_shell ? quote : NULL, out);
             continue;
         }
         if (text_after(next, "$${")) {
@@ -186,6 +213,13 @@ char *template_text(const struct scope *scope, const struct node *node, struct e
 char *template_shell(const struct scope *scope, const struct node *node, struct error *error)
 {
     return expand(&(struct expansion){.scope = scope, .error = error}, node, true);
+}
+
+char *template_script(const struct scope *scope, const struct node *node,
+                      struct strvec *assignments, struct error *error)
+{
+    struct expansion expansion = {.scope = scope, .assignments = assignments, .error = error};
+    return expand(&expansion, node, true);
 }
 
 bool template_words(const struct scope *scope, const struct node *node, struct strvec *words,

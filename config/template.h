@@ -13,15 +13,27 @@ struct scope {
     const struct node *parameters;
     int ranks;        /* 0 if the count is not known */
     const char *path; /* the job file's, for ${here}; may be NULL */
+    size_t *spent;    /* the size of the whole launch so far; may be NULL */
 };
 
 /* Whether a parameter may have this name. */
 bool template_check_name(const struct node *name, struct error *error);
 
+/* Counts bytes towards the limit on a whole launch. Expanding a text does so by itself. */
+bool template_spend(const struct scope *scope, size_t bytes, const struct node *place,
+                    struct error *error);
+
 /* The caller frees the result, which is NULL on error. */
 char *template_text(const struct scope *scope, const struct node *node, struct error *error);
 /* For text that is read as a shell would: each value is quoted, so that it stays text. */
 char *template_shell(const struct scope *scope, const struct node *node, struct error *error);
+/*
+ * For text that a real shell runs, where quoting inside $(...) or a here-document would go wrong.
+ * A value that is more than a plain word becomes a variable, and its assignment is added to the
+ * list.
+ */
+char *template_script(const struct scope *scope, const struct node *node,
+                      struct strvec *assignments, struct error *error);
 /* Adds a list's items, or a text's shell-style words. NULL has none. */
 bool template_words(const struct scope *scope, const struct node *node, struct strvec *words,
                     struct error *error);

@@ -40,6 +40,8 @@ int command_conclude(int status, struct error *error);
 /* What the commands that take a job file share. The caller frees the folder's name. */
 int launch_from_file(struct launch *launch, struct error *error);
 bool run_prepare(struct recipe *recipe, struct launch *launch, struct error *error);
+/* Settles what depends on the mpirun and the hosts, just before the launch. */
+bool run_suit_machine(struct launch *launch, struct error *error);
 char *study_folder(const struct recipe *recipe);
 
 /* With NULL, the help for a launch, which lists the subcommands too. */

@@ -64,6 +64,8 @@ int command_launch(char *const *arguments, struct settings *settings, struct err
 
 int launch_from_file(struct launch *launch, struct error *error)
 {
+    if (!run_suit_machine(launch, error))
+        return 0;
     char *command = launch_to_text(launch, 0);
     const int status =
         launch_words(launch->words.items, command + strlen("rankrun "), &launch->settings, error);

@@ -1,15 +1,17 @@
 /* rankrun run: a launch from a job file. */
 #include "cli/commands.h"
+#include "launch/invocation.h"
 #include "study/sweep.h"
 
 /* A file with a study runs once, with the study's first value wherever the job has none. */
 static bool borrow_from_study(struct recipe *recipe, int *ranks, struct error *error)
 {
     const struct node *root = recipe->file.root;
-    if (!node_get(root, "study"))
+    const struct node *study = node_get(root, "study");
+    if (!node_count(study))
         return true;
     struct sweep sweep = {0};
-    const bool valid = sweep_read(&sweep, recipe, false, error);
+    const bool valid = sweep_read(&sweep, recipe, !node_get(study, "ranks"), error);
     for (size_t index = 0; valid && index < sweep.parameters->count; index++) {
         const struct node *name = sweep.parameters->keys[index];
         if (!node_get(node_get(root, "parameters"), name->text))
@@ -31,6 +33,21 @@ bool run_prepare(struct recipe *recipe, struct launch *launch, struct error *err
             recipe_read_ranks(overrides->ranks, &(struct node){.file = "-n"}, &ranks, error)) &&
            borrow_from_study(recipe, &ranks, error) &&
            recipe_launch(recipe, recipe_scope(recipe, NULL, ranks), launch, error);
+}
+
+bool run_suit_machine(struct launch *launch, struct error *error)
+{
+    if (!launch->private_variables.count && !launch->missing_workdir.message)
+        return true;
+    struct invocation invocation = {0};
+    bool valid = invocation_read(&invocation, launch->words.items, &launch->settings, error);
+    /* Open MPI 5 would fail without a word. */
+    if (valid && launch->missing_workdir.message && !invocation.shape.may_span)
+        valid = error_usage(error, "%s", launch->missing_workdir.message);
+    if (valid && invocation.mpirun.major >= 5)
+        launch_confine_variables(launch);
+    invocation_clear(&invocation);
+    return valid;
 }
 
 int command_run(char *const *arguments, struct settings *settings, struct error *error)

@@ -25,7 +25,7 @@ const struct option_row *options_find(const char *word)
 /* What files gave for such an option yields to the command line, as any other value does. */
 static void forget_files(struct settings *settings, const struct option_row *row)
 {
-    struct settings kept = {0};
+    struct settings kept = {.hello_log = settings->hello_log};
     struct error none = {0};
     for (size_t next = 0; next < settings->given.count;) {
         const bool is_from_file = next < settings->given_by_files;

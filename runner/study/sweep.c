@@ -26,10 +26,8 @@ static int compare_counts(const void *left, const void *right)
 
 static bool add_ranks(struct sweep *sweep, const struct node *item, struct error *error)
 {
-    char *text =
-        template_text(&(struct scope){sweep->recipe->set,
-                                      node_get(sweep->recipe->file.root, "parameters"), 0, NULL},
-                      item, error);
+    const struct scope scope = recipe_scope(sweep->recipe, NULL, 0);
+    char *text = template_text(&scope, item, error);
     const size_t count_before = sweep->rank_count;
     for (char *rest = text, *word = NULL;
          text && !error->message && (word = strtok_r(rest, ", ", &rest));) {

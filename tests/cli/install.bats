@@ -55,6 +55,17 @@ assert_runs_from() {
     assert_output_contains --gpu-share
 }
 
+@test "the installed defaults are read, and outlive install and uninstall once changed" {
+    make_target install PREFIX="$PWD/my tools"
+    cmp "my tools/share/rankrun/job.schema.json" "$ROOT/config/job.schema.json"
+    sed -i 's/^# gpu-map:/gpu-map:/' "my tools/etc/rankrun/defaults.yaml"
+    make_target install PREFIX="$PWD/my tools"
+    run "my tools/bin/rankrun" --dry-run -n 1 true
+    assert_output_contains --gpu-map=spread
+    make_target uninstall PREFIX="$PWD/my tools"
+    assert_equal "$(find "my tools" ! -type d)" "my tools/etc/rankrun/defaults.yaml"
+}
+
 @test "everyone can use what was installed under a strict umask" {
     umask 077
     make_target install PREFIX="$PWD/prefix"

@@ -1,0 +1,69 @@
+#include "config/launch.h"
+
+#include "base/words.h"
+#include "launch/mpirun_options.h"
+#include "options/options.h"
+
+#include <stdlib.h>
+
+char *launch_to_text(const struct launch *launch, unsigned left_out)
+{
+    struct strvec words = {0};
+    strvec_add(&words, "rankrun");
+    const struct strvec *given = &launch->settings.given;
+    for (const struct option_row *row = option_table; row->name; row++) {
+        const size_t first = words.count;
+        for (size_t index = 0; !(row->traits & left_out) && index < given->count; index++) {
+            if (options_find(given->items[index]) != row)
+                continue;
+            if (words.count > first && !(row->traits & OPTION_REPEATS))
+                mem_replace(&words.items[first], given->items[index]);
+            else
+                strvec_add(&words, given->items[index]);
+        }
+    }
+    strvec_extend(&words, launch->words.items);
+    char *text = words_join(&words);
+    strvec_clear(&words);
+    return text;
+}
+
+/* Whether the options of the program that starts at these words give it the variable. */
+static bool is_exported(char *const *words, const char *name)
+{
+    const struct mpirun_option *option = NULL;
+    for (size_t count = 0; (count = mpirun_option_words(*words, &option)); words += count) {
+        const char *rest = count == 2 ? text_after(words[1], name) : NULL;
+        if (option->meaning == MEANS_EXPORT && rest && (*rest == '=' || !*rest))
+            return true;
+    }
+    return false;
+}
+
+void launch_confine_variables(struct launch *launch)
+{
+    const struct strvec *names = &launch->private_variables;
+    struct strvec words = {0};
+    for (size_t index = 0; index < launch->words.count; index++) {
+        char *const *next = launch->words.items + index;
+        strvec_add(&words, *next);
+        const bool starts_program = index >= launch->program_end && text_equals(*next, ":");
+        for (size_t name = 0; starts_program && name < names->count; name++) {
+            if (is_exported(next + 1, names->items[name]))
+                continue;
+            strvec_add(&words, getenv(names->items[name]) ? "-x" : "--unset-env");
+            strvec_add(&words, names->items[name]);
+        }
+    }
+    strvec_clear(&launch->words);
+    launch->words = words;
+}
+
+void launch_clear(struct launch *launch)
+{
+    settings_clear(&launch->settings);
+    strvec_clear(&launch->words);
+    strvec_clear(&launch->private_variables);
+    error_clear(&launch->missing_workdir);
+    *launch = (struct launch){0};
+}

@@ -1,0 +1,293 @@
+#include "config/programs.h"
+
+#include "base/path.h"
+#include "launch/mpirun_options.h"
+#include "options/options.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool is_workdir(const struct mpirun_option *option)
+{
+    return text_equals(option->name, "wdir") || text_equals(option->name, "wd");
+}
+
+/* What the option at these words sets, alike for all its spellings. The caller frees it. */
+static char *subject_of(char *const *words)
+{
+    const struct mpirun_option *option = NULL;
+    mpirun_option_words(words[0], &option);
+    const char *equals = strchr(words[0], '=');
+    const char *value = equals ? equals + 1 : words[1];
+    switch (option->meaning) {
+    case MEANS_EXPORT:
+        return mem_format("x %.*s", (int)strcspn(value, "="), value);
+    case MEANS_PARAMETER:
+        return mem_format("mca %s", value);
+    case MEANS_HOSTS:
+    case MEANS_HOSTFILE:
+        return mem_strdup("hosts");
+    default:
+        return mem_strdup(is_workdir(option) ? "wdir" : option->name);
+    }
+}
+
+static bool is_typed(const struct programs_request *request, const char *subject)
+{
+    const struct strvec *typed = request->typed;
+    bool found = false;
+    for (size_t index = 0; !found && index < typed->count;
+         index += mpirun_option_words(typed->items[index], NULL)) {
+        char *other = subject_of(typed->items + index);
+        found = text_equals(subject, other);
+        free(other);
+    }
+    return found;
+}
+
+static bool check_mpirun_option(const struct node *node, const char *word, size_t words_left,
+                                struct error *error)
+{
+    const struct mpirun_option *option = NULL;
+    const size_t count = mpirun_option_words(word, &option);
+    if (options_find(word))
+        return node_error(node, error, "%s is rankrun's own; make it a key, '%s'", word,
+                          options_find(word)->name);
+    if (!option)
+        return node_error(node, error, "'%.80s' is no option of mpirun", word);
+    if (option->meaning == MEANS_COUNT)
+        return node_error(node, error, "give the number of ranks as 'ranks', not as %s", word);
+    return count <= words_left || node_error(node, error, "%s needs a value", word);
+}
+
+/* mpirun refuses many an option twice, so one that the command line has is left out. */
+static bool add_mpirun_args(const struct programs_request *request, const struct node *node,
+                            struct strvec *words, struct error *error)
+{
+    struct strvec own = {0};
+    bool valid = template_words(request->scope, node, &own, error);
+    for (size_t index = 0; valid && index < own.count;) {
+        valid = check_mpirun_option(node, own.items[index], own.count - index, error);
+        if (!valid)
+            break;
+        const size_t end = index + mpirun_option_words(own.items[index], NULL);
+        char *subject = subject_of(own.items + index);
+        const bool kept = !is_typed(request, subject);
+        free(subject);
+        for (; kept && index < end; index++)
+            strvec_add(words, own.items[index]);
+        index = end;
+    }
+    strvec_clear(&own);
+    return valid;
+}
+
+/* Those of the job's options that mpirun would take for the first program's alone. */
+static void pick_repeated(const struct strvec *words, struct strvec *repeated)
+{
+    for (size_t index = 0; index < words->count;) {
+        const struct mpirun_option *option = NULL;
+        const size_t end = index + mpirun_option_words(words->items[index], &option);
+        for (; (option->meaning == MEANS_EXPORT || is_workdir(option)) && index < end; index++)
+            strvec_add(repeated, words->items[index]);
+        index = end;
+    }
+}
+
+/* As in PATH: /opt/bin:$PATH, which only a shell would make sense of. */
+static bool refers_to_itself(const char *name, const char *value)
+{
+    for (const char *dollar = strchr(value, '$'); dollar; dollar = strchr(dollar + 1, '$')) {
+        const char *rest = text_after(dollar + 1, name);
+        if (rest && !isalnum((unsigned char)*rest) && *rest != '_')
+            return true;
+    }
+    return false;
+}
+
+static bool add_variable(const struct programs_request *request, const struct node *name,
+                         const struct node *value, struct strvec *settings, struct error *error)
+{
+    if (!*name->text || *name->text == '-' || strpbrk(name->text, "=* \t\n"))
+        return node_error(name, error, "'%.80s' is no name for a variable", name->text);
+    if (refers_to_itself(name->text, value->text))
+        return node_error(value, error,
+                          "no shell reads this, so $%s would stay as it is; export the variable "
+                          "before rankrun starts, and pass it on with mpirun-args: -x %s",
+                          name->text, name->text);
+    char *subject = mem_format("x %s", name->text);
+    char *text = template_spend(request->scope, strlen(subject), name, error)
+                     ? template_text(request->scope, value, error)
+                     : NULL;
+    const bool valid = text;
+    if (valid && !is_typed(request, subject))
+        strvec_addf(settings, "%s=%s", name->text, text);
+    free(text);
+    free(subject);
+    return valid;
+}
+
+static int compare_texts(const void *left, const void *right)
+{
+    return strcmp(*(char *const *)left, *(char *const *)right);
+}
+
+/* In the order of the names, so that a study may have its lines rearranged. */
+static bool add_environment(const struct programs_request *request, const struct node *program,
+                            struct strvec *words, struct error *error)
+{
+    const struct node *own = node_get(program, "env");
+    const struct node *shared = node_get(request->root, "env");
+    struct strvec settings = {0};
+    bool valid = true;
+    for (size_t index = 0; valid && index < node_count(own); index++)
+        valid = add_variable(request, own->keys[index], own->items[index], &settings, error);
+    for (size_t index = 0; valid && index < node_count(shared); index++)
+        valid = node_get(own, shared->keys[index]->text) ||
+                add_variable(request, shared->keys[index], shared->items[index], &settings, error);
+    if (settings.count)
+        qsort(settings.items, settings.count, sizeof(char *), compare_texts);
+    for (size_t index = 0; index < settings.count; index++) {
+        strvec_add(words, "-x");
+        strvec_add(words, settings.items[index]);
+    }
+    strvec_clear(&settings);
+    return valid;
+}
+
+static bool add_workdir(const struct programs_request *request, const struct node *program,
+                        struct launch *launch, struct error *error)
+{
+    const struct node *node = node_get(program, "workdir");
+    node = node ? node : node_get(request->root, "workdir");
+    if (!node || is_typed(request, "wdir"))
+        return true;
+    char *text = template_text(request->scope, node, error);
+    if (!text)
+        return false;
+    char *folder = path_absolute(text);
+    struct stat status;
+    if (!launch->missing_workdir.message && (stat(folder, &status) || !S_ISDIR(status.st_mode)))
+        node_blame(node, &launch->missing_workdir, "there is no folder %s", folder);
+    strvec_add(&launch->words, "--wdir");
+    strvec_take(&launch->words, folder);
+    const bool valid = *text || node_error(node, error, "'workdir' is empty");
+    free(text);
+    return valid;
+}
+
+static bool check_program(const struct node *command, const char *name, struct error *error)
+{
+    static const char *const LAUNCHERS[] = {"mpirun", "mpiexec", "rankrun", "srun", NULL};
+    if (!*name || *name == '-')
+        return node_error(command, error, "'command' has to start with a program");
+    if (name[strcspn(name, "/=")] == '=')
+        return node_error(command, error, "'%.80s' is no program; put variables under 'env'", name);
+    return !text_among(path_name(name), LAUNCHERS) ||
+           node_error(command, error,
+                      "leave %s and its options out of 'command'; rankrun starts the ranks", name);
+}
+
+/* Whether the word is in the text as a shell's operator would be: bare, and between blanks. */
+static bool is_operator(const struct node *command, const char *word)
+{
+    static const char *const OPERATORS[] = {"|", "||", "&&", ";", "<", ">", ">>", "2>", "&>", NULL};
+    if (command->kind != NODE_TEXT || !text_among(word, OPERATORS))
+        return false;
+    char *spaced = mem_format(" %s ", word);
+    const bool is_bare = strstr(command->text, spaced);
+    free(spaced);
+    return is_bare;
+}
+
+static bool add_command(const struct node *command, const struct scope *scope, struct strvec *words,
+                        struct error *error)
+{
+    const size_t first = words->count;
+    if (!template_words(scope, command, words, error) ||
+        !check_program(command, words->count > first ? words->items[first] : "", error))
+        return false;
+    char *program = path_expand_home(words->items[first]);
+    free(words->items[first]);
+    words->items[first] = program;
+    for (size_t index = first; index < words->count; index++) {
+        const char *word = words->items[index];
+        if (text_equals(word, ":"))
+            return node_error(command, error,
+                              "mpirun takes a lone colon for the start of another program; list "
+                              "several under 'programs'");
+        if (is_operator(command, word))
+            return node_error(command, error,
+                              "no shell reads this command; for %s, write [sh, -c, '...'], or put "
+                              "quotes round it to pass it on",
+                              word);
+    }
+    return true;
+}
+
+static void note_first_program(const struct programs_request *request, const struct node *program,
+                               struct launch *launch)
+{
+    launch->program_end = launch->words.count;
+    const struct node *own = node_get(program, "env");
+    for (size_t index = 0; index < node_count(own); index++) {
+        if (!node_get(node_get(request->root, "env"), own->keys[index]->text))
+            strvec_add(&launch->private_variables, own->keys[index]->text);
+    }
+}
+
+/* `program` is NULL for the only one, whose keys are the job's. */
+static bool add_program(const struct programs_request *request, const struct node *program,
+                        size_t index, struct launch *launch, struct error *error)
+{
+    struct strvec *words = &launch->words;
+    if (request->counts[index]) {
+        strvec_add(words, "-n");
+        strvec_addf(words, "%d", request->counts[index]);
+    }
+    if (!add_mpirun_args(request, node_get(program, "mpirun-args"), words, error) ||
+        !add_environment(request, program, words, error) ||
+        !add_workdir(request, program, launch, error))
+        return false;
+    if (index == 0)
+        launch->program = words->count;
+    const struct node *command = node_get(program ? program : request->root, "command");
+    if (!add_command(command, request->scope, words, error))
+        return false;
+    if (index == 0)
+        note_first_program(request, program, launch);
+    return true;
+}
+
+static size_t size_of(const struct strvec *words)
+{
+    size_t bytes = 0;
+    for (size_t index = 0; index < words->count; index++)
+        bytes += strlen(words->items[index]) + 1;
+    return bytes;
+}
+
+bool programs_add(const struct programs_request *request, struct launch *launch,
+                  struct error *error)
+{
+    const struct node *programs = node_get(request->root, "programs");
+    struct strvec *words = &launch->words;
+    if (!add_mpirun_args(request, node_get(request->root, "mpirun-args"), words, error))
+        return false;
+    strvec_extend(words, request->typed->items);
+    struct strvec repeated = {0};
+    pick_repeated(words, &repeated);
+    bool valid = add_program(request, programs ? programs->items[0] : NULL, 0, launch, error);
+    for (size_t index = 1; valid && index < node_count(programs); index++) {
+        const struct node *program = programs->items[index];
+        strvec_add(words, ":");
+        strvec_extend(words, repeated.items);
+        valid =
+            template_spend(request->scope, size_of(&repeated) + size_of(&launch->private_variables),
+                           program, error) &&
+            add_program(request, program, index, launch, error);
+    }
+    strvec_clear(&repeated);
+    return valid;
+}

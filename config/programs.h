@@ -1,0 +1,18 @@
+/* The words for mpirun: each program's count, options, environment, folder and command. */
+#ifndef RANKRUN_CONFIG_PROGRAMS_H
+#define RANKRUN_CONFIG_PROGRAMS_H
+
+#include "config/launch.h"
+#include "config/template.h"
+
+struct programs_request {
+    const struct node *root;
+    const struct scope *scope;
+    const struct strvec *typed; /* mpirun's options from the command line, which win */
+    const int *counts;          /* of each program's ranks; 0 leaves it to mpirun */
+};
+
+bool programs_add(const struct programs_request *request, struct launch *launch,
+                  struct error *error);
+
+#endif

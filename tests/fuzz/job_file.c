@@ -1,0 +1,114 @@
+/* A libFuzzer target for job files: from the bytes to a launch, a study's points and a script. */
+#include "base/words.h"
+#include "config/document.h"
+#include "config/sbatch.h"
+#include "study/sweep.h"
+
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define FILE_NAME "job.yaml"
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length);
+
+static void require(bool condition)
+{
+    if (!condition)
+        abort();
+}
+
+/* Every refusal, and nothing else, leaves a usage error that starts with file:line:column. */
+static bool passes(bool valid, struct error *error)
+{
+    require(valid == !error->message);
+    if (!valid) {
+        const char *place = text_after(error->message, FILE_NAME ":");
+        require(error->status == STATUS_USAGE && place && *place >= '1' && *place <= '9');
+    }
+    error_clear(error);
+    return valid;
+}
+
+/* The command line that rankrun shows has to end with the very same words. */
+static void check_text(const struct launch *launch)
+{
+    require(launch->program < launch->program_end && launch->program_end <= launch->words.count);
+    char *text = launch_to_text(launch, 0);
+    struct strvec words = {0};
+    require(words_split(text, &words, &(struct error){0}) && words.count > launch->words.count);
+    char *const *tail = words.items + words.count - launch->words.count;
+    for (size_t index = 0; index < launch->words.count; index++)
+        require(text_equals(tail[index], launch->words.items[index]));
+    strvec_clear(&words);
+    free(text);
+}
+
+/* Nothing from the file may become a line that the shell runs. */
+static void check_script(const struct recipe *recipe, const struct launch *launch)
+{
+    struct strvec command = {0};
+    strvec_add(&command, "rankrun");
+    const struct sbatch_request request = {
+        .recipe = recipe, .scope = recipe_scope(recipe, NULL, launch->ranks), .command = &command};
+    struct error error = {0};
+    bool asks_for_gpus = false;
+    char *script = sbatch_script(&request, &asks_for_gpus, &error);
+    struct strvec lines = {0};
+    if (passes(script, &error))
+        strvec_split(&lines, script, "\n");
+    for (size_t index = 0; index < lines.count; index++) {
+        const char *line = lines.items[index];
+        require(!*line || *line == '#' || text_equals(line, "exec rankrun"));
+    }
+    strvec_clear(&lines);
+    strvec_clear(&command);
+    free(script);
+}
+
+static void check_job(const struct recipe *recipe)
+{
+    struct error error = {0};
+    struct launch launch = {0};
+    if (passes(recipe_launch(recipe, recipe_scope(recipe, NULL, 0), &launch, &error), &error)) {
+        launch_confine_variables(&launch);
+        check_text(&launch);
+        check_script(recipe, &launch);
+    }
+    launch_clear(&launch);
+}
+
+static void check_study(struct recipe *recipe)
+{
+    struct error error = {0};
+    struct sweep sweep = {0};
+    struct launch launch = {0};
+    if (passes(sweep_read(&sweep, recipe, true, &error), &error)) {
+        require(sweep.point_count >= 1 && sweep.point_count <= SWEEP_POINT_LIMIT);
+        json_t *point = sweep_point(&sweep, sweep.point_count - 1);
+        if (passes(sweep_launch(&sweep, point, &launch, &error), &error)) {
+            check_text(&launch);
+            check_script(recipe, &launch);
+        }
+        json_decref(point);
+    }
+    launch_clear(&launch);
+    sweep_clear(&sweep);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
+{
+    unsetenv("RANKRUN_OPTIONS");
+    struct error error = {0};
+    struct recipe recipe = {
+        .file = {.path = mem_strdup("/jobs/" FILE_NAME), .name = mem_strdup("job")}};
+    const struct node *document =
+        document_parse(&recipe.file.pool, FILE_NAME, (const char *)bytes, length, &error);
+    if (passes(document, &error) && passes(job_file_add(&recipe.file, document, &error), &error) &&
+        passes(recipe_complete(&recipe, &error), &error)) {
+        check_job(&recipe);
+        check_study(&recipe);
+    }
+    recipe_clear(&recipe);
+    return 0;
+}

@@ -1,0 +1,238 @@
+#include "base/memory.h"
+#include "base/text.h"
+#include "config/document.h"
+#include "config/recipe.h"
+#include "unit/config_fixture.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <cmocka.h>
+
+struct example {
+    const char *yaml;
+    const char *expected;
+};
+
+static int set_up(void **state)
+{
+    (void)state;
+    return setenv("HOME", "/home/user", 1) || chdir("/dev");
+}
+
+static void assert_launch(const char *yaml, const char *arguments, const char *expected)
+{
+    char *outcome = job_outcome(yaml, arguments);
+    const char *rest = text_after(outcome, "rankrun ");
+    assert_string_equal(rest ? rest : outcome, expected);
+    free(outcome);
+}
+
+static void assert_launches(const struct example *examples, size_t count)
+{
+    for (size_t index = 0; index < count; index++)
+        assert_launch(examples[index].yaml, "", examples[index].expected);
+}
+
+/* What is expected is the message's start, after the file's name. */
+static void assert_refusals(const struct example *examples, size_t count)
+{
+    for (size_t index = 0; index < count; index++) {
+        char *outcome = job_outcome(examples[index].yaml, "");
+        const char *rest = text_after(outcome, "job.yaml:");
+        if (!rest || !text_after(rest, examples[index].expected))
+            fail_msg("expected %s\nand got %s", examples[index].expected, outcome);
+        free(outcome);
+    }
+}
+
+static void keys_become_options_and_words(void **state)
+{
+    (void)state;
+    static const struct example EXAMPLES[] = {
+        {"command: ~/a 'b c' '>' *", "/home/user/a 'b c' '>' '*'"},
+        {"command: [a, '\u00a0']", "a '\u00a0'"},
+        {"command: [a, '|', 1.10, yes, '']", "a '|' 1.10 yes ''"},
+        {"command: a\nenv: {B: 010, A: on}\nworkdir: run", "-x A=on -x B=010 --wdir /dev/run a"},
+        {"command: a\nenv:\nhook:\nparameters:\nslurm:\ngdb: []\n---\n", "a"},
+        {"command: a\nhang-timeout: off\nquiet: 'no'\njob-dir: 'no'", "--job-dir=/dev/no a"},
+        {"command: a\ntool: {0: nsys, 1-2: ncu}", "--tool=0:nsys --tool=1-2:ncu a"},
+        {"command: a\nhook: {'0:start': b, exit: c}", "--hook=0:start=b --hook=exit=c a"},
+        {"x-a: &a {ranks: 1, quiet: y}\n.b: &b {ranks: 2, command: b}\n<<: [*a, *b]\ncommand: c",
+         "--quiet -n 1 c"},
+        {"ranks: 5\nenv: {A: 1}\nprograms: [{command: a, env: {A: 2}}, {command: b, ranks: 2}]",
+         "-n 3 -x A=2 a : -n 2 -x A=1 b"},
+        {"mpirun-args: -x A --map-by node\nprograms: [{command: a, ranks: 1}, {command: b, ranks: "
+         "1}]",
+         "-x A --map-by node -n 1 a : -x A -n 1 b"},
+    };
+    assert_launches(EXAMPLES, COUNT_OF(EXAMPLES));
+}
+
+static void parameters_are_filled_in(void **state)
+{
+    (void)state;
+    static const struct example EXAMPLES[] = {
+        {"command: ${here}/a ${ranks} $${ranks} $HOME\nranks: 2",
+         "-n 2 /jobs/a 2 '${ranks}' '$HOME'"},
+        {"command: a ${b}\nranks: ${n}\nparameters: {n: 3, b: '${ ranks * n * 10 }'}", "-n 3 a 90"},
+        {"command: a ${b} ${c}\nparameters: {b: x y, c: ''}", "a 'x y' ''"},
+        {"programs: [{command: 'a ${ranks}', ranks: 1}, {command: b, ranks: 2}]",
+         "-n 1 a 3 : -n 2 b"},
+        {"command: a\ngdb: [0, '${r}']\nparameters: {r: 3}", "--gdb=0,3 a"},
+    };
+    assert_launches(EXAMPLES, COUNT_OF(EXAMPLES));
+}
+
+static void the_command_line_wins_under_any_spelling(void **state)
+{
+    (void)state;
+    assert_launch("command: a ${b}\nparameters: {b: 1}", "--set b=x=y", "a x=y");
+    assert_launch("command: a\ngdb: 0\ntool: [nsys]", "--gdb 1 --tool 2:ncu --tool 3:ncu",
+                  "--gdb=1 --tool=2:ncu --tool=3:ncu a");
+    assert_launch("command: a\nmpirun-args: --host b --mca c 1 --mca d 2", "-H e -gmca c 3",
+                  "--mca d 2 -H e -gmca c 3 a");
+    assert_launch("command: a\nenv: {A: 1, AB: 2}\nmpirun-args: -x B=3\nworkdir: c",
+                  "-x A -x B=4 -wd d", "-x A -x B=4 -wd d -x AB=2 a");
+    assert_launch("env: {A: 1}\nprograms: [{command: a, ranks: 1}, {command: b, ranks: 1}]",
+                  "-x A=2 --wdir c", "-x A=2 --wdir c -n 1 a : -x A=2 --wdir c -n 1 b");
+    assert_launch("command: a\nparameters: {size: 1}", "--set sise=2",
+                  "--set: job.yaml has no parameter 'sise'; did you mean 'size'?");
+}
+
+static void faults_of_syntax_and_keys_are_placed(void **state)
+{
+    (void)state;
+    static const struct example EXAMPLES[] = {
+        {"", "1:1: there is no 'command'"},
+        {"- a", "1:1: a job file is lines"},
+        {"command: a\nenv:\n\tA: 1", "3:1: a tab"},
+        {"command: a\r\nenv:\r\n  A: 1\r\n\tB: 2", "4:1: a tab"},
+        {"command: a\nenv: {A: \xe9t\xe9}", "2:11: invalid trailing UTF-8"},
+        {"command: a\u00a0b", "1:11: a no-break space"},
+        {"command: a\nranks:\u00a02\nquiet: y", "2:7: a no-break space"},
+        {"command: a\nenv:\n\u00a0 A: 1", "3:1: a no-break space"},
+        {"command: a\nranks: 1\nranks: 2", "3:1: duplicate key 'ranks'; it is also on line 2"},
+        {"command: a\n---\ncommand: b", "3:1: a second document"},
+        {"command: &a [*a]", "1:14: there is no anchor &a"},
+        {"command: \"a\\0\"", "1:10: text cannot hold a NUL"},
+        {"command: !a b", "1:10: unknown tag"},
+        {"gpu_share: y", "1:1: unknown key 'gpu_share'; did you mean 'gpu-share'?"},
+        {"np: 2", "1:1: unknown key 'np'; did you mean 'ranks'?"},
+        {"study: {metric: {units: s}}", "1:18: unknown key 'units'; did you mean 'unit'?"},
+        {"repeats: 2", "1:1: unknown key 'repeats' here; it belongs under 'study'"},
+        {"programs:\n- gdb: 0", "2:3: unknown key 'gdb' here; it belongs at the top level"},
+        {"quiet: 2", "1:8: 'quiet' takes true or false, not '2'"},
+        {"ranks: [1, 2]", "1:8: 'ranks' takes one value, not a list"},
+        {"env: [A=1]", "1:6: 'env' takes lines of the form name: value"},
+        {"workdir: ~", "1:10: 'workdir' has no value, since YAML reads ~"},
+    };
+    assert_refusals(EXAMPLES, COUNT_OF(EXAMPLES));
+}
+
+static void faults_of_values_are_placed(void **state)
+{
+    (void)state;
+    static const struct example EXAMPLES[] = {
+        {"command: a\nranks: 0", "2:8: '0' is not a number of ranks"},
+        {"command: a\ngpu-id: pci", "2:9: gpu-id: 'pci' is neither index nor uuid"},
+        {"command: a\nworkdir: ''", "2:10: 'workdir' is empty"},
+        {"command: \xc3\xa9 ${sise}\nparameters: {size: 1}",
+         "1:12: undefined parameter 'sise'; did you mean 'size'?"},
+        {"command: 'a ${ranks} ${b}'\nranks: 1", "1:22: undefined parameter 'b'"},
+        {"command: a long line\n  ${b}", "1:10: undefined parameter 'b'"},
+        {"command: a ${b", "1:12: a ${ is not closed"},
+        {"command: a ${ranks}", "1:12: ${ranks} is not known"},
+        {"command: ${a}\nparameters:\n  a: ${a}", "3:6: 'a' is defined by itself"},
+        {"command: a ${4294967296*4294967296}", "1:12: ${4294967296*4294967296} is too large"},
+        {"command: a\nparameters: {ranks: 1}", "2:14: ${ranks} is built in"},
+        {"command: mpirun -n 2 a", "1:10: leave mpirun"},
+        {"command: A=1 ./a", "1:10: 'A=1' is no program"},
+        {"command: a > log", "1:10: no shell reads this command"},
+        {"command: a\nenv:\n  PATH: /opt:$PATH", "3:9: no shell reads this"},
+        {"command: a\nmpirun-args: -np 2", "2:14: give the number of ranks as 'ranks'"},
+        {"command: a\nmpirun-args: --mca b", "2:14: --mca needs a value"},
+        {"programs: [{command: a}, {command: b}]", "1:12: this program needs 'ranks'"},
+        {"ranks: 3\nprograms: [{command: a, ranks: 2}]", "2:11: the job has 3 ranks"},
+    };
+    assert_refusals(EXAMPLES, COUNT_OF(EXAMPLES));
+}
+
+/* In the part, @ stands for its number, from 1 on, and ^ for the one before. */
+static char *repeated(const char *head, const char *part, int count, const char *tail)
+{
+    char *text = NULL;
+    size_t length = 0;
+    FILE *out = mem_check(open_memstream(&text, &length));
+    fputs(head, out);
+    for (int number = 1; number <= count; number++) {
+        for (const char *next = part; *next; next++) {
+            if (*next == '@' || *next == '^')
+                fprintf(out, "%d", *next == '@' ? number : number - 1);
+            else
+                fputc(*next, out);
+        }
+    }
+    fputs(tail, out);
+    fclose(out);
+    return text;
+}
+
+/* Takes the text. */
+static void assert_says(char *yaml, const char *part)
+{
+    char *outcome = job_outcome(yaml, "");
+    if (!strstr(outcome, part))
+        fail_msg("expected %s\nin %.200s", part, outcome);
+    free(outcome);
+    free(yaml);
+}
+
+static void every_limit_is_named_once_it_is_passed(void **state)
+{
+    (void)state;
+    const int room = DOCUMENT_SIZE_LIMIT - (int)strlen("command: a\n");
+    assert_says(repeated("command: a\n", "#", room, ""), "rankrun a");
+    assert_says(repeated("command: a\n", "#", room + 1, ""), "limit of 256 KiB");
+    assert_says(repeated("x-a: ", "[", 100000, ""), "1:21: the nesting passes the limit of 16");
+    assert_says(repeated(".0: &a0 [a]\n", ".@: &a@ [*a^, *a^, *a^]\n", 60, ""),
+                "aliases written out, the file passes the limit of 1024 KiB");
+    assert_says(repeated("command: a ${p15}\nparameters:\n  p0: ''\n",
+                         "  p@: ${p^}${p^}${p^}${p^}${p^}${p^}\n", 15, ""),
+                "with its parameters, this passes the limit of 128 KiB");
+    assert_says(repeated("programs:\n", "- {command: a, ranks: 1}\n", RECIPE_PROGRAM_LIMIT + 1, ""),
+                "limit of 1024 programs");
+}
+
+/* Each of these files is small, and so is each value in it. */
+static void a_launch_is_limited_as_a_whole(void **state)
+{
+    (void)state;
+    const char *const too_large = "the launch passes the limit of 1024 KiB";
+    char *parameter = repeated("command: a\nparameters:\n  p: ", "x", 100000, "\nenv:\n");
+    assert_says(repeated(parameter, "  V@: ${p}\n", 5000, ""), too_large);
+    free(parameter);
+    char *variables = repeated("env:\n", "  V@: ''\n", 5000, "programs:\n");
+    assert_says(repeated(variables, "- {command: a, ranks: 1}\n", 1000, ""), too_large);
+    free(variables);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(keys_become_options_and_words),
+        cmocka_unit_test(parameters_are_filled_in),
+        cmocka_unit_test(the_command_line_wins_under_any_spelling),
+        cmocka_unit_test(faults_of_syntax_and_keys_are_placed),
+        cmocka_unit_test(faults_of_values_are_placed),
+        cmocka_unit_test(every_limit_is_named_once_it_is_passed),
+        cmocka_unit_test(a_launch_is_limited_as_a_whole),
+    };
+    return cmocka_run_group_tests(tests, set_up, NULL);
+}

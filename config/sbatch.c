@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 /* The options are a map of nodes in a pool of their own: a text, or a null for a flag. */
 struct options {
@@ -58,22 +59,65 @@ static bool read_option(struct options *options, const struct key *key, const st
     return valid;
 }
 
-/* What ends "4", "a100:4" or, for a range of nodes, starts "2-4". 0 if there is no such option. */
-static int count_in(const struct options *options, const char *name)
+static const char *text_of(const struct options *options, const char *name)
 {
     const struct node *node = node_get(options->map, name);
-    if (!node || !node->text)
-        return 0;
-    const char *colon = strrchr(node->text, ':');
-    const long count = strtol(colon ? colon + 1 : node->text, NULL, 10);
+    return node && node->text ? node->text : "";
+}
+
+/* The number that the text starts with, or 0. */
+static int leading_count(const char *text)
+{
+    const long count = strtol(text, NULL, 10);
     return count > 0 && count <= RANK_LIMIT ? (int)count : 0;
+}
+
+static int count_in(const struct options *options, const char *name)
+{
+    return leading_count(text_of(options, name));
+}
+
+/* Of "4", "2-4" or "1,2,4". 0 if it is not known. */
+static int most_nodes(const struct options *options)
+{
+    struct strvec counts = {0};
+    strvec_split(&counts, text_of(options, "nodes"), ",-");
+    int most = 0;
+    for (size_t index = 0; index < counts.count; index++)
+        most = MAX(most, leading_count(counts.items[index]));
+    strvec_clear(&counts);
+    return most;
+}
+
+/* Adds up a list of [TYPE:]COUNT, or for gres, of gpu[:TYPE][:COUNT] among other resources. */
+static int gpus_in(const struct options *options, const char *name)
+{
+    struct strvec items = {0};
+    strvec_split(&items, text_of(options, name), ",");
+    int total = 0;
+    for (size_t index = 0; index < items.count && total < RANK_LIMIT; index++) {
+        const char *item = items.items[index];
+        const bool is_gpu = text_equals(item, "gpu") || text_after(item, "gpu:");
+        if (text_equals(name, "gres") ? !is_gpu : !*item)
+            continue;
+        const char *colon = strrchr(item, ':');
+        int count = 0;
+        total += text_to_count(colon ? colon + 1 : item, RANK_LIMIT, &count) ? count : 1;
+    }
+    strvec_clear(&items);
+    return total;
 }
 
 static int gpus_on_a_node(const struct options *options)
 {
-    const struct node *gres = node_get(options->map, "gres");
-    const bool is_only_gpus = gres && text_after(gres->text, "gpu:") && !strchr(gres->text, ',');
-    return is_only_gpus ? count_in(options, "gres") : count_in(options, "gpus-per-node");
+    return MAX(gpus_in(options, "gres"), gpus_in(options, "gpus-per-node"));
+}
+
+static bool has_gpus(const struct options *options)
+{
+    return gpus_on_a_node(options) || gpus_in(options, "gpus") ||
+           gpus_in(options, "gpus-per-task") || gpus_in(options, "gpus-per-socket") ||
+           strstr(text_of(options, "tres-per-task"), "gpu") || node_get(options->map, "exclusive");
 }
 
 static void put_count(struct options *options, const char *name, int count)
@@ -103,14 +147,15 @@ static bool add_size(struct options *options, const struct sbatch_request *reque
     if (ranks && on_a_node)
         put_count(options, "nodes", (ranks - 1) / on_a_node + 1);
     const int nodes = count_in(options, "nodes");
-    if (!holds(options, "nodes", (long long)nodes * gpus, ranks, "GPU", error) ||
-        !holds(options, "nodes", (long long)nodes * tasks, ranks, "task", error) ||
+    const long long most = most_nodes(options);
+    if (!holds(options, "nodes", most * gpus, ranks, "GPU", error) ||
+        !holds(options, "nodes", most * tasks, ranks, "task", error) ||
         !holds(options, "ntasks", count_in(options, "ntasks"), ranks, "task", error) ||
-        !holds(options, "gpus", request->shares_gpus ? 0 : count_in(options, "gpus"), ranks, "GPU",
+        !holds(options, "gpus", request->shares_gpus ? 0 : gpus_in(options, "gpus"), ranks, "GPU",
                error))
         return false;
     /* Left to itself, Slurm may give one node more tasks than it has GPUs. */
-    if (!node_get(options->map, "ntasks"))
+    if (!node_get(options->map, "ntasks") && !node_get(options->map, "ntasks-per-gpu"))
         put_count(options, "ntasks-per-node",
                   gpus             ? gpus
                   : ranks && nodes ? (ranks - 1) / nodes + 1
@@ -121,15 +166,37 @@ static bool add_size(struct options *options, const struct sbatch_request *reque
 }
 
 /* sbatch reads these lines itself: quotes group, a backslash escapes, and nothing is expanded. */
-static void write_directive(FILE *out, const char *name, const char *value)
+static void write_value(FILE *out, const char *value)
 {
-    fprintf(out, "#SBATCH --%s%s", name, value ? "=" : "");
-    const char *quote = value && strpbrk(value, " \t\v\f\"'\\#") ? "\"" : "";
-    fputs(quote, out);
-    for (; value && *value; value++)
-        fprintf(out, "%s%c", strchr("\"\\", *value) ? "\\" : "",
-                iscntrl((unsigned char)*value) ? ' ' : *value);
-    fprintf(out, "%s\n", quote);
+    bool needs_quotes = false;
+    for (const char *next = value; *next; next++)
+        needs_quotes = needs_quotes || iscntrl((unsigned char)*next) || strchr(" \"'\\#", *next);
+    fputs(needs_quotes ? "=\"" : "=", out);
+    for (const char *next = value; *next; next++) {
+        if (strchr("\"\\", *next))
+            fputc('\\', out);
+        fputc(iscntrl((unsigned char)*next) ? ' ' : *next, out);
+        /* Some versions start another part of the job at these words, even within quotes. */
+        if (!strncasecmp(next, "hetjob", strlen("hetjob")) ||
+            !strncasecmp(next, "packjob", strlen("packjob")))
+            fputc('\\', out);
+    }
+    fputs(needs_quotes ? "\"" : "", out);
+}
+
+/* On one line, since sbatch refuses a CRLF, and obeys a line with #PBS or #BSUB even down here. */
+static void write_word(FILE *out, const char *word)
+{
+    fputc(' ', out);
+    do {
+        char *part = mem_strndup(word, strcspn(word, "\r\n"));
+        char *quoted = words_quote(part);
+        fputs(quoted, out);
+        for (word += strlen(part); *word == '\r' || *word == '\n'; word++)
+            fputs(*word == '\r' ? "$'\\r'" : "$'\\n'", out);
+        free(quoted);
+        free(part);
+    } while (*word);
 }
 
 static char *write_script(const struct options *options, const struct strvec *command)
@@ -138,11 +205,16 @@ static char *write_script(const struct options *options, const struct strvec *co
     size_t length = 0;
     FILE *out = mem_check(open_memstream(&text, &length));
     fputs("#!/bin/bash\n", out);
-    for (size_t index = 0; index < options->map->count; index++)
-        write_directive(out, options->map->keys[index]->text, options->map->items[index]->text);
-    char *line = words_join(command);
-    fprintf(out, "\nexec %s\n", line);
-    free(line);
+    for (size_t index = 0; index < options->map->count; index++) {
+        fprintf(out, "#SBATCH --%s", options->map->keys[index]->text);
+        if (options->map->items[index]->text)
+            write_value(out, options->map->items[index]->text);
+        fputc('\n', out);
+    }
+    fputs("\nexec", out);
+    for (size_t index = 0; index < command->count; index++)
+        write_word(out, command->items[index]);
+    fputc('\n', out);
     fclose(out);
     return text;
 }
@@ -160,13 +232,7 @@ char *sbatch_script(const struct sbatch_request *request, bool *asks_for_gpus, s
     for (size_t index = 0; valid && index < node_count(section); index++)
         valid = read_option(&options, keys_find(slurm_keys, section->keys[index]->text),
                             section->items[index], &request->scope, error);
-    *asks_for_gpus = false;
-    for (size_t index = 0; index < options.map->count; index++) {
-        const char *name = options.map->keys[index]->text;
-        *asks_for_gpus =
-            *asks_for_gpus || text_after(name, "gpus") ||
-            text_among(name, (const char *const[]){"gres", "exclusive", "tres-per-task", NULL});
-    }
+    *asks_for_gpus = has_gpus(&options);
     char *script = valid && add_size(&options, request, error)
                        ? write_script(&options, request->command)
                        : NULL;

@@ -48,15 +48,22 @@ static int report_ending(const struct campaign *campaign)
     size_t done = 0;
     size_t total = 0;
     progress_count(ledger, &done, &total);
-    int failures = 0;
-    int samples = 0;
+    size_t failures = 0;
+    size_t failed_warm_ups = 0;
+    size_t runs = 0;
     for (size_t index = 0; index < ledger->sweep->point_count; index++) {
-        failures += ledger->tallies[index].failures;
-        samples += ledger->tallies[index].samples;
+        const struct tally *tally = &ledger->tallies[index];
+        failures += (size_t)(tally->failures + tally->failed_warm_ups);
+        failed_warm_ups += (size_t)tally->failed_warm_ups;
+        runs += (size_t)(tally->samples + tally->warm_ups);
     }
-    if (failures)
-        fprintf(stderr, "rankrun: %d of %d runs failed; their output and verdicts are in %s/runs\n",
-                failures, samples, campaign->folder);
+    if (failures) {
+        fprintf(stderr, "rankrun: %zu of %zu runs failed", failures, runs);
+        if (failed_warm_ups)
+            fprintf(stderr, ", counting %zu warm-up%s", failed_warm_ups,
+                    text_plural(failed_warm_ups));
+        fprintf(stderr, "; their output and verdicts are in %s/runs\n", campaign->folder);
+    }
     if (done < total)
         fprintf(stderr,
                 "rankrun: stopped after %zu of %zu runs; the same command resumes the study\n",
@@ -81,8 +88,7 @@ static int conduct(const struct sweep *sweep, const struct settings *settings,
         progress_count(&ledger, &done, &total);
         if (done && !settings->quiet)
             fprintf(stderr, "rankrun: %zu of %zu runs are in %s already\n", done, total, folder);
-        if (campaign_run(&campaign, error) && publish_study(folder, stdout, error) &&
-            fflush(stdout) == 0)
+        if (campaign_run(&campaign, error) && publish_study(folder, stdout, error))
             status = report_ending(&campaign);
     }
     ledger_close(&ledger);

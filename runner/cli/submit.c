@@ -1,8 +1,10 @@
 /* rankrun submit: hands a job or a study to Slurm. */
 #include "base/path.h"
+#include "base/text.h"
 #include "cli/commands.h"
+#include "cli/preflight.h"
 #include "config/sbatch.h"
-#include "study/sweep.h"
+#include "study/ledger.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -11,10 +13,14 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+/* What the job would refuse is refused now, and not after its wait in the queue. */
 static bool prepare_study(struct recipe *recipe, struct launch *largest, struct error *error)
 {
     struct sweep sweep = {0};
-    bool valid = sweep_read(&sweep, recipe, true, error) && sweep_check(&sweep, error);
+    char *folder = study_folder(recipe);
+    bool valid = sweep_read(&sweep, recipe, true, error) && sweep_check(&sweep, error) &&
+                 ledger_check(&sweep, folder, error);
+    free(folder);
     json_t *point = valid ? sweep_point(&sweep, sweep.point_count - 1) : NULL;
     valid = valid && sweep_launch(&sweep, point, largest, error);
     json_decref(point);
@@ -64,10 +70,14 @@ static void submit(const struct recipe *recipe, bool is_study, const struct laun
                            "on-failure: hold and `rankrun attach`");
         return;
     }
+    if (largest->ranks && !preflight_check_ranks(settings, largest->ranks, error))
+        return;
     struct strvec command = {0};
     add_command(recipe, is_study, &command);
+    const bool shares_gpus =
+        settings->placement.gpu_share || text_equals(settings->placement.gpu_map, "none");
     const struct sbatch_request request = {recipe, recipe_scope(recipe, NULL, largest->ranks),
-                                           settings->placement.gpu_share, &command};
+                                           shares_gpus, &command};
     bool asks_for_gpus = false;
     char *script = sbatch_script(&request, &asks_for_gpus, error);
     if (script && !asks_for_gpus && !settings->quiet)

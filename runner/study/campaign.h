@@ -1,5 +1,4 @@
-/* Makes the runs that a study still lacks: the warm-ups, and then each point once in every round.
- */
+/* Makes the runs that a study still lacks: the warm-ups, then each point once in every round. */
 #ifndef RANKRUN_STUDY_CAMPAIGN_H
 #define RANKRUN_STUDY_CAMPAIGN_H
 

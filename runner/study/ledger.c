@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "control/message.h"
 #include "study/journal.h"
+#include "study/records.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -53,6 +54,7 @@ static void count(struct ledger *ledger, json_t *record)
     tally->samples += is_sample;
     tally->warm_ups += is_run && !is_sample;
     tally->failures += is_sample && !has_value;
+    tally->failed_warm_ups += is_run && !is_sample && !has_value;
     tally->wall_seconds += json_number_value(json_object_get(record, "wall"));
     if (message_is(record, "point")) {
         json_decref(tally->placement);
@@ -109,8 +111,9 @@ static void compare_command(struct review *review, const json_t *point)
 
 static bool review_record(json_t *record, void *context, struct error *error)
 {
-    (void)error;
     struct review *review = context;
+    if (!records_check(record, error))
+        return false;
     if (!review->has_header)
         compare_header(review, record);
     else if (!review->change && message_is(record, "point"))
@@ -131,36 +134,70 @@ static void forget(struct ledger *ledger)
     ledger->has_value = false;
 }
 
-bool ledger_open(struct ledger *ledger, const struct sweep *sweep, const char *folder,
-                 struct error *error)
+static struct ledger ledger_of(const struct sweep *sweep)
 {
-    *ledger = (struct ledger){.sweep = sweep,
-                              .journal = journal_open(folder, error),
-                              .tallies = mem_alloc(sweep->point_count, sizeof *ledger->tallies),
-                              .indices = mem_check(json_object())};
+    const struct ledger ledger = {.sweep = sweep,
+                                  .journal = -1,
+                                  .tallies = mem_alloc(sweep->point_count, sizeof(struct tally)),
+                                  .indices = mem_check(json_object())};
     for (size_t index = 0; index < sweep->point_count; index++) {
         json_t *point = sweep_point(sweep, index);
         char *key = key_of(point);
-        message_put_int(ledger->indices, key, (json_int_t)index);
+        message_put_int(ledger.indices, key, (json_int_t)index);
         free(key);
         json_decref(point);
     }
-    struct review review = {.ledger = ledger, .header = header_of(sweep)};
-    bool open = ledger->journal >= 0 && journal_read(folder, review_record, &review, error);
-    if (open && review.change && review.has_sample) {
-        open = error_usage(error,
-                           "%s holds measurements, and %s\nundo that, or give another --out; "
-                           "`rankrun report A B` compares two studies",
-                           folder, review.change);
-    } else if (open && (review.change || !review.has_header)) {
-        forget(ledger);
-        open = (ftruncate(ledger->journal, 0) == 0 ||
-                error_set(error, "cannot write in %s: %s", folder, strerror(errno))) &&
-               journal_append(ledger->journal, json_incref(review.header), error);
-    }
+    return ledger;
+}
+
+/* As when the program had not been built: to resume would be to do nothing, for ever. */
+static bool has_failed_throughout(const struct ledger *ledger)
+{
+    bool failed = !ledger->has_value;
+    for (size_t index = 0; index < ledger->sweep->point_count; index++)
+        failed = failed && ledger->tallies[index].samples >= ledger->sweep->repeats;
+    return failed;
+}
+
+static bool review_folder(struct ledger *ledger, const char *folder, bool *resumes,
+                          struct error *error)
+{
+    struct review review = {.ledger = ledger, .header = header_of(ledger->sweep)};
+    const bool valid = journal_read(folder, review_record, &review, error) &&
+                       (!review.change || !review.has_sample ||
+                        error_usage(error,
+                                    "%s holds measurements, and %s\nundo that, or give another "
+                                    "--out; `rankrun report A B` compares two studies",
+                                    folder, review.change));
+    *resumes = review.has_header && !review.change && !has_failed_throughout(ledger);
     free(review.change);
     json_decref(review.header);
-    return open;
+    return valid;
+}
+
+bool ledger_open(struct ledger *ledger, const struct sweep *sweep, const char *folder,
+                 struct error *error)
+{
+    *ledger = ledger_of(sweep);
+    ledger->journal = journal_open(folder, error);
+    bool resumes = false;
+    if (ledger->journal < 0 || !review_folder(ledger, folder, &resumes, error))
+        return false;
+    if (resumes)
+        return true;
+    forget(ledger);
+    if (ftruncate(ledger->journal, 0) != 0)
+        return error_set(error, "cannot write in %s: %s", folder, strerror(errno));
+    return journal_append(ledger->journal, header_of(sweep), error);
+}
+
+bool ledger_check(const struct sweep *sweep, const char *folder, struct error *error)
+{
+    struct ledger ledger = ledger_of(sweep);
+    const bool valid =
+        !journal_exists(folder) || review_folder(&ledger, folder, &(bool){false}, error);
+    ledger_close(&ledger);
+    return valid;
 }
 
 bool ledger_add(struct ledger *ledger, json_t *record, struct error *error)

@@ -6,8 +6,9 @@
 
 struct tally {
     int warm_ups;
-    int samples; /* the failed ones too */
-    int failures;
+    int samples;  /* the failed ones too */
+    int failures; /* among the samples */
+    int failed_warm_ups;
     double wall_seconds; /* of all of these */
     json_t *placement;   /* as last recorded; NULL before the first run */
 };
@@ -22,9 +23,14 @@ struct ledger {
     bool has_value; /* the metric has been found once */
 };
 
-/* Refuses a folder whose measurements are of something else. With none, the study starts afresh. */
+/*
+ * Refuses a folder whose measurements are of something else. With none, a study starts afresh if it
+ * has changed, or has failed from its first run to its last.
+ */
 bool ledger_open(struct ledger *ledger, const struct sweep *sweep, const char *folder,
                  struct error *error);
+/* Only refuses what ledger_open would, and writes nothing. */
+bool ledger_check(const struct sweep *sweep, const char *folder, struct error *error);
 /* Stores a record, and takes the reference. */
 bool ledger_add(struct ledger *ledger, json_t *record, struct error *error);
 void ledger_close(struct ledger *ledger);

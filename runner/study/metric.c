@@ -4,9 +4,14 @@
 #include "control/message.h"
 #include "study/pattern.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+
+enum {
+    LONGEST_STEP = sizeof "e-0" - 1
+};
 
 static bool read_direction(struct metric *metric, const struct node *unit,
                            const struct node *better, struct error *error)
@@ -60,35 +65,66 @@ json_t *metric_to_json(const struct metric *metric)
     return message_put_text(object, "better", metric->higher_is_better ? "higher" : "lower");
 }
 
-static void match_pattern(const struct metric *metric, const char *line, char **figure)
+/* Starts zeroed. */
+struct match {
+    char *figure;
+    char *number; /* all of the one that the figure is in */
+};
+
+/* The length of what goes on with a number at this place: a digit, a fraction or an exponent. */
+static size_t number_step(const char *next)
+{
+    size_t lead = *next == '.';
+    if (*next && strchr("eEdD", *next))
+        lead = next[1] == '+' || next[1] == '-' ? 2 : 1;
+    return isdigit((unsigned char)next[lead]) ? lead + 1 : 0;
+}
+
+static void match_pattern(const struct metric *metric, const char *line, struct match *match)
 {
     regmatch_t groups[2];
     if (regexec(&metric->compiled, line, COUNT_OF(groups), groups, 0) != 0 || groups[1].rm_so < 0)
         return;
-    free(*figure);
-    *figure = mem_strndup(line + groups[1].rm_so, (size_t)(groups[1].rm_eo - groups[1].rm_so));
+    const char *start = line + groups[1].rm_so;
+    const char *end = line + groups[1].rm_eo;
+    free(match->figure);
+    match->figure = mem_strndup(start, (size_t)(end - start));
+
+    /* `.*` in front leaves a group the last digit, and [0-9.]+ stops short of an exponent. */
+    for (const char *digit = start; digit > line && start - digit < LONGEST_STEP;) {
+        digit--;
+        if (isdigit((unsigned char)*digit) && digit + number_step(digit + 1) >= start)
+            start = digit;
+    }
+    while (end > start && !isspace((unsigned char)end[-1]) && number_step(end))
+        end += number_step(end);
+    free(match->number);
+    match->number = mem_strndup(start, (size_t)(end - start));
 }
 
 /* With --tag-output, the object does not start its line. */
-static void match_kernel(const struct metric *metric, const char *line, char **figure,
+static void match_kernel(const struct metric *metric, const char *line, struct match *match,
                          json_t *sample)
 {
     const char *start = strchr(line, '{');
     json_t *result = start ? json_loads(start, JSON_DISABLE_EOF_CHECK, NULL) : NULL;
     const json_t *value = json_object_get(result, metric->unit ? "seconds" : "rate");
-    if (json_object_get(result, "kernel") && json_is_number(value)) {
-        free(*figure);
-        *figure = mem_format("%.17g", json_number_value(value));
+    if (json_object_get(result, "kernel") && json_number_value(value) > 0) {
+        free(match->figure);
+        match->figure = mem_format("%.17g", json_number_value(value));
         if (!metric->unit)
             message_put_text(sample, "unit", message_text(result, "unit", ""));
     }
     json_decref(result);
 }
 
-static bool read_figure(const char *figure, json_t *sample, struct error *error)
+static bool read_figure(const struct match *match, json_t *sample, struct error *error)
 {
+    if (match->number && !text_equals(match->number, match->figure))
+        return error_set(error, "the pattern's group is '%.80s', which is only a part of '%.80s'",
+                         match->figure, match->number);
     /* Fortran writes 1.5D+02. */
-    char *spelled = mem_strdup(figure);
+    char *spelled = mem_strdup(match->figure);
     char *exponent = strpbrk(spelled, "dD");
     if (exponent)
         *exponent = 'e';
@@ -98,31 +134,35 @@ static bool read_figure(const char *figure, json_t *sample, struct error *error)
     free(spelled);
     if (!is_number || !isfinite(value) || value <= 0)
         return error_set(error, "the pattern's group is '%.80s', which is not a number above zero",
-                         figure);
+                         match->figure);
     message_put(sample, "value", json_real(value));
     return true;
 }
 
 bool metric_find(const struct metric *metric, FILE *output, json_t *sample, struct error *error)
 {
-    char *figure = NULL;
+    struct match match = {0};
     char *line = NULL;
     size_t room = 0;
-    while (getline(&line, &room, output) > 0) {
-        /* A progress line that is written over counts as several. */
-        for (char *rest = line, *part = NULL; (part = strtok_r(rest, "\r\n", &rest));) {
-            if (metric->source == METRIC_PATTERN)
-                match_pattern(metric, part, &figure);
-            else
-                match_kernel(metric, part, &figure, sample);
+    for (ssize_t length = 0; (length = getline(&line, &room, output)) > 0;) {
+        if (text_after(line, "rankrun: "))
+            continue;
+        /* A progress line that is written over counts as several, and so does one with a NUL. */
+        for (char *part = line; part < line + length; part += strlen(part) + 1) {
+            part[strcspn(part, "\r\n")] = '\0';
+            if (*part && metric->source == METRIC_PATTERN)
+                match_pattern(metric, part, &match);
+            else if (*part)
+                match_kernel(metric, part, &match, sample);
         }
     }
-    const bool found = figure ? read_figure(figure, sample, error)
+    const bool found = match.figure ? read_figure(&match, sample, error)
                        : metric->pattern
                            ? error_set(error, "the pattern matches no line of the output")
                            : error_set(error, "rankrun-kernel printed no time or rate");
     free(line);
-    free(figure);
+    free(match.figure);
+    free(match.number);
     return found;
 }
 

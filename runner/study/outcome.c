@@ -75,6 +75,17 @@ static char *find_cause(const char *folder, int status)
     return text;
 }
 
+/* A program may exit with a hang's status too, as one below timeout(1) does. */
+static bool was_hang(const char *folder)
+{
+    char *path = mem_format("%s/" REPORT_JSON, folder);
+    json_t *report = json_load_file(path, 0, NULL);
+    const bool hung = text_equals(message_text(report, "outcome", NULL), "hang");
+    json_decref(report);
+    free(path);
+    return hung;
+}
+
 static const char *judge(const struct sweep *sweep, const struct attempt_outcome *outcome,
                          const char *folder, json_t *sample, struct error *cause)
 {
@@ -86,7 +97,7 @@ static const char *judge(const struct sweep *sweep, const struct attempt_outcome
     }
     if (outcome->status != 0) {
         cause->message = find_cause(folder, outcome->status);
-        return outcome->status == STATUS_HANG ? "hang" : "failed";
+        return outcome->status == STATUS_HANG && was_hang(folder) ? "hang" : "failed";
     }
     if (sweep->metric.source == METRIC_WALL) {
         message_put(sample, "value", json_real(outcome->wall_seconds));

@@ -1,5 +1,7 @@
 #include "study/pattern.h"
 
+#include "base/text.h"
+
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,40 +9,64 @@
 
 enum {
     LENGTH_LIMIT = 1000,
-    /* regcomp copies what is repeated, so nested repeats take exponential room. */
-    COPY_LIMIT = 256,
+    /* regcomp copies what is repeated, so nested repeats take exponential room and time. */
+    EXPANDED_LIMIT = 2000,
     MESSAGE_ROOM = 200,
 };
 
-/* Copies a bracket expression, in which POSIX has no escapes, and returns its end. */
-static const char *translate_brackets(const char *next, FILE *out)
+static const char *class_in_brackets(char letter)
 {
-    static const char *const ESCAPES[][2] = {
+    static const char *const CLASSES[][2] = {
         {"d", "0-9"}, {"s", "[:space:]"}, {"w", "[:alnum:]_"}, {"t", "\t"}};
+    for (size_t index = 0; index < COUNT_OF(CLASSES); index++) {
+        if (CLASSES[index][0][0] == letter)
+            return CLASSES[index][1];
+    }
+    return NULL;
+}
+
+/* POSIX has no escapes in brackets. Returns the closing one, or NULL on error. */
+static const char *translate_brackets(const char *next, FILE *out, struct error *error)
+{
     const char *first = next + 1 + (next[1] == '^');
-    bool has_dash = false;
     for (; *next && (*next != ']' || next == first); next++) {
-        const char *class_end =
-            next >= first && !strncmp(next, "[:", 2) ? strstr(next, ":]") : NULL;
-        size_t escape = 0;
-        while (escape < COUNT_OF(ESCAPES) && ESCAPES[escape][0][0] != next[1])
-            escape++;
+        const char *class_end = next >= first && text_after(next, "[:") ? strstr(next, ":]") : NULL;
         if (class_end) {
             fprintf(out, "%.*s", (int)(class_end + 2 - next), next);
             next = class_end + 1;
-        } else if (*next != '\\' || !next[1] || next[1] == ']') {
+        } else if (*next != '\\' || !next[1]) {
             fputc(*next, out);
-        } else if (*++next == '-') {
-            has_dash = true;
-        } else if (escape < COUNT_OF(ESCAPES)) {
-            fputs(ESCAPES[escape][1], out);
+        } else if (class_in_brackets(*++next)) {
+            fputs(class_in_brackets(*next), out);
+        } else if (isalnum((unsigned char)*next)) {
+            error_usage(error, "\\%c is not supported in brackets; \\d, \\s and \\w are", *next);
+            return NULL;
         } else {
-            fputc(*next, out);
+            /* A collating symbol is literal wherever it stands. */
+            fprintf(out, "[.%c.]", *next);
         }
     }
-    if (has_dash)
-        fputc('-', out);
+    if (!*next) {
+        error_usage(error, "a [ is not closed");
+        return NULL;
+    }
+    fputc(']', out);
     return next;
+}
+
+static bool translate_escape(char letter, FILE *out, struct error *error)
+{
+    if (strchr("dDt", letter))
+        fputs(letter == 'd' ? "[0-9]" : letter == 'D' ? "[^0-9]" : "\t", out);
+    else if (strchr("<>`'", letter)) /* anchors to glibc */
+        fputc(letter, out);
+    else if (!isalnum((unsigned char)letter) || strchr("sSwWb", letter))
+        fprintf(out, "\\%c", letter);
+    else
+        return error_usage(
+            error, "\\%c is not supported; a pattern is for one line, and may use \\d, \\s and \\w",
+            letter);
+    return true;
 }
 
 static size_t copies_for(const char *repeat)
@@ -50,13 +76,37 @@ static size_t copies_for(const char *repeat)
     char *end = NULL;
     size_t most = strtoul(repeat + 1, &end, 10);
     most = *end == ',' && isdigit((unsigned char)end[1]) ? strtoul(end + 1, NULL, 10) : most;
-    return most > COPY_LIMIT ? COPY_LIMIT + 1 : most + 1;
+    return most > EXPANDED_LIMIT ? EXPANDED_LIMIT + 1 : most + 1;
+}
+
+/* The pattern's length so far, with its repeats written out. */
+struct extent {
+    size_t total;
+    size_t last_item; /* where that starts, which a repeat would apply to */
+    size_t open_groups[LENGTH_LIMIT];
+    size_t depth;
+};
+
+static bool extend(struct extent *extent, const char *item, struct error *error)
+{
+    if (strchr("*+?{", *item)) {
+        extent->total += (extent->total - extent->last_item) * (copies_for(item) - 1);
+    } else if (*item == ')' && extent->depth > 0) {
+        extent->last_item = extent->open_groups[--extent->depth];
+    } else {
+        if (*item == '(')
+            extent->open_groups[extent->depth++] = extent->total;
+        extent->last_item = extent->total++;
+    }
+    return extent->total <= EXPANDED_LIMIT ||
+           error_usage(error, "with its repeats written out, it passes the limit of %d characters",
+                       EXPANDED_LIMIT);
 }
 
 /* Refuses what Perl reads in one way and regcomp, without a word, in another. */
 static bool translate(const char *text, FILE *out, struct error *error)
 {
-    size_t copies = 1;
+    struct extent extent = {0};
     char last = 0;
     for (const char *next = text; *next; next++) {
         if (*next == '?' && last == '(')
@@ -66,29 +116,18 @@ static bool translate(const char *text, FILE *out, struct error *error)
             return error_usage(
                 error, "POSIX expressions have no %c%c; to skip ahead to the number, write [^0-9]*",
                 last, *next);
-        if (strchr("+{", *next))
-            copies *= last == ')' || copies_for(next) > COPY_LIMIT ? copies_for(next) : 1;
-        if (copies > COPY_LIMIT)
-            return error_usage(error, "its repeats pass the limit of %d copies", COPY_LIMIT);
+        if (!extend(&extent, next, error))
+            return false;
         last = *next;
         if (*next == '[') {
-            next = translate_brackets(next, out);
-            if (!*next)
-                return error_usage(error, "a [ is not closed");
-        } else if (*next == '\\' && next[1]) {
-            next++;
-            if (isalnum((unsigned char)*next) && !strchr("dDtsSwWb", *next))
-                return error_usage(error,
-                                   "\\%c is not supported; a pattern is for one line, and may use "
-                                   "\\d, \\s and \\w",
-                                   *next);
-            if (strchr("dDt", *next)) {
-                fputs(*next == 'd' ? "[0-9]" : *next == 'D' ? "[^0-9]" : "\t", out);
-                continue;
-            }
-            fputc('\\', out);
+            next = translate_brackets(next, out, error);
+            if (!next)
+                return false;
+        } else if (*next != '\\' || !next[1]) {
+            fputc(*next, out);
+        } else if (!translate_escape(*++next, out, error)) {
+            return false;
         }
-        fputc(*next, out);
     }
     return true;
 }

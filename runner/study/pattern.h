@@ -1,5 +1,4 @@
-/* A study's pattern: a POSIX extended regular expression, with \d, whose first group is the figure.
- */
+/* A POSIX extended regular expression, with \d, whose first group is a study's figure. */
 #ifndef RANKRUN_STUDY_PATTERN_H
 #define RANKRUN_STUDY_PATTERN_H
 

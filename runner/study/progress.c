@@ -5,6 +5,7 @@
 #include "base/text.h"
 
 #include <math.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -15,6 +16,8 @@
 enum {
     BAR_WIDTH = 20,
     USUAL_COLUMNS = 80,
+    UTF8_KIND = 0xc0,
+    UTF8_CONTINUATION = 0x80,
 };
 
 struct progress progress_create(FILE *out, const struct ledger *ledger, bool quiet)
@@ -43,8 +46,7 @@ void progress_count(const struct ledger *ledger, size_t *done, size_t *total)
         *done -= runs_left(sweep, &ledger->tallies[index]);
 }
 
-/* Each point goes by its own runs, or before the first, by the other points'. The caller frees it.
- */
+/* A point goes by its own runs, or before the first, by the others'. The caller frees it. */
 static char *time_left(const struct ledger *ledger, double under_way)
 {
     double seconds = 0;
@@ -71,12 +73,15 @@ static char *time_left(const struct ledger *ledger, double under_way)
     return text;
 }
 
-static void print_inert(FILE *out, int width, char *line)
+static void print_inert(FILE *out, size_t width, char *line)
 {
     char *inert = text_inert(line, strlen(line));
     for (char *next = inert; (next = strpbrk(next, "\n\t"));)
         *next = ' ';
-    fprintf(out, "%.*s", width, inert);
+    size_t length = strnlen(inert, width);
+    while ((inert[length] & UTF8_KIND) == UTF8_CONTINUATION)
+        length--;
+    fwrite(inert, 1, length, out);
     free(inert);
     free(line);
 }
@@ -96,7 +101,7 @@ void progress_tick(void *context)
     char *left = time_left(progress->ledger, loop_now() - progress->started);
     fputs(CLEAR_LINE, progress->out);
     print_inert(
-        progress->out, (size.ws_col ? size.ws_col : USUAL_COLUMNS) - 1,
+        progress->out, (size_t)(size.ws_col ? size.ws_col : USUAL_COLUMNS) - 1,
         mem_format("[%-*s] %zu/%zu%s  %s", BAR_WIDTH, bar, done, total, left, progress->label));
     free(left);
 }
@@ -119,7 +124,7 @@ void progress_end(const struct progress *progress, const char *result, bool went
     progress_count(progress->ledger, &done, &total);
     char *left = time_left(progress->ledger, 0);
     print_inert(
-        progress->out, -1,
+        progress->out, SIZE_MAX,
         mem_format("rankrun: [%zu/%zu%s] %s: %s", done, total, left, progress->label, result));
     fputc('\n', progress->out);
     free(left);

@@ -1,0 +1,6 @@
+# For debug.yaml: shows how the rank reaches its end.
+
+break MPI_Finalize
+continue
+bt
+continue

@@ -1,0 +1,146 @@
+#!/usr/bin/env bats
+# Nothing that a study has measured is lost, made twice, or mixed with something else.
+# shellcheck disable=SC2154,SC2016 # bats sets stderr; ${name} is for rankrun
+
+load helpers
+load launch
+load study
+
+setup() {
+    study_setup
+}
+
+start_and_stall() {
+    touch "stall.$1"
+    start rankrun study job.yaml --out out
+    wait_until test -e stalled
+}
+
+# resumes_after SIGNAL STATUS [PREFIX]: a dash in front sends it to the study's process group.
+resumes_after() {
+    write_job 'ranks: [1, 2], repeats: 1'
+    start_and_stall 4
+    assert_equal "$(samples .value)" 3
+    kill -s "$1" -- "${3:-}$job"
+    finish
+    assert_status "$2"
+    [[ $1 == KILL ]] || assert_matches "$(column median)" '^3( -)?$'
+    wait_until no_leftovers
+    study
+    assert_success
+    assert_stderr_contains "3 of 4 runs are in out already"
+    assert_equal "$(calls)" "a1 a2 a1 a2 a2"
+    assert_equal "$(samples .value), $(column failed)" "3 5, 0 0"
+}
+
+@test "a study resumes after SIGINT" {
+    resumes_after INT 130 -
+}
+
+@test "a study resumes after SIGTERM" {
+    resumes_after TERM 143
+}
+
+@test "a study resumes after SIGKILL" {
+    resumes_after KILL 137
+}
+
+@test "a run that a wall-time limit ends along with the study is no failure" {
+    write_job 'ranks: 1, repeats: 1'
+    start_and_stall 1
+    # As Slurm does it: every process at once.
+    local processes
+    mapfile -t processes < <(leftovers)
+    kill -s TERM "$job" "${processes[@]}" || true
+    finish
+    assert_status 143
+    assert_stderr_contains "stopped after 0 of 2 runs"
+    study
+    assert_success
+    assert_equal "$(samples .value)" 3
+}
+
+@test "a second study in the same directory is refused" {
+    write_job 'ranks: 1, repeats: 1'
+    start_and_stall 1
+    study
+    assert_status 2
+    assert_stderr_contains "another study is running in out"
+    assert_equal "$(calls)" a1
+}
+
+@test "a half-written last line is made again, a whole one is kept, and other damage is named" {
+    write_job 'ranks: 1, repeats: 2, warm-ups: 0'
+    study
+    truncate -s -20 out/samples.jsonl
+    study
+    assert_success
+    assert_equal "$(samples .value)" "1 3"
+    truncate -s -1 out/samples.jsonl
+    study --repeats 3
+    assert_equal "$(samples .value)" "1 3 4"
+    sed -i '4s/"value":[0-9.]*/"value":"fast"/' out/samples.jsonl
+    study --repeats 4
+    assert_refused 2 "out/samples.jsonl:4:"
+    assert_equal "$(calls)" "a1 a1 a1 a1"
+}
+
+@test "more repeats, rank counts and values extend a study" {
+    write_job 'ranks: 1, repeats: 1, warm-ups: 0, parameters: {word: [a]}'
+    study
+    cp out/samples.jsonl before
+    study --ranks 1,2 --repeats 2 --hang-timeout 1h
+    assert_success
+    study --set word=b
+    study
+    assert_success
+    assert_equal "$(calls)" "a1 a2 a1 a2 b1"
+    assert_equal "$(column runs)" "2 2 1"
+    cmp -n "$(wc -c <before)" before out/samples.jsonl
+}
+
+@test "a changed command, environment, placement, metric or kind of study is refused" {
+    write_job 'ranks: 1, repeats: 1, warm-ups: 0'
+    study
+    cp out/samples.jsonl before
+    study --set word=b --ranks 2
+    assert_refused 2 "the command has changed" "-n 1 ./program a" "-n 1 ./program b"
+    study -x OMP_NUM_THREADS=2
+    assert_refused 2 "the command has changed"
+    study --gpu-map spread
+    assert_refused 2 "the command has changed"
+    METRIC='{}' write_job 'ranks: 1'
+    study
+    assert_refused 2 "metric has changed"
+    write_job 'ranks: 1, scaling: weak'
+    study
+    assert_refused 2 "scaling has changed"
+    write_job 'ranks: 1, parameters: {word: [a, b]}'
+    study
+    assert_refused 2 "list of parameters has changed"
+    launch rankrun submit job.yaml --out out --dry-run
+    assert_refused 2 "list of parameters has changed"
+    cmp before out/samples.jsonl
+}
+
+@test "a study in which every run failed starts afresh; other failures are not repeated" {
+    write_job 'ranks: 1, repeats: 2, warm-ups: 0'
+    touch fail.1 fail.2 fail.3
+    study
+    study
+    study
+    assert_status 1
+    assert_equal "$(calls), $(samples .outcome)" "a1 a1 a1 a1, failed ok"
+}
+
+@test "a study of format 1 is reported and resumed" {
+    unset RANKRUN_OPTIONS
+    cp -r "$ROOT/tests/formats/1" out
+    launch rankrun report out
+    assert_success
+    assert_equal "$(column runs), $(column karp_flatt)" "2 2 2 1, - 0.1 - 0.25"
+    launch rankrun study out/amdahl.yaml --out out
+    assert_success
+    assert_equal "$(column runs), $(column median)" "2 2 2 2, 80 44 96 60"
+    assert_equal "$(ls out/runs)" 00012-n2
+}

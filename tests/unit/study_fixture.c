@@ -1,0 +1,31 @@
+#include "unit/study_fixture.h"
+
+#include "config/document.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+void study_fixture_load(struct recipe *recipe, const char *text)
+{
+    struct error error = {0};
+    recipe->file.name = mem_strdup("job");
+    const struct node *document =
+        document_parse(&recipe->file.pool, "job.yaml", text, strlen(text), &error);
+    if (!document || !job_file_add(&recipe->file, document, &error) ||
+        !recipe_complete(recipe, &error))
+        fail_msg("%s", error.message);
+}
+
+void study_fixture_expect(struct error *error, const char *part)
+{
+    if (!error->message || !strstr(error->message, part))
+        fail_msg("expected \"%s\" in: %s", part, error->message ? error->message : "no error");
+    assert_int_equal(error->status, STATUS_USAGE);
+    error_clear(error);
+}

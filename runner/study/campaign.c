@@ -44,7 +44,9 @@ static bool record_point(struct campaign *campaign, size_t index, json_t *point,
 {
     json_t *placement = outcome_placement(outcome);
     const json_t *known = campaign->ledger->tallies[index].placement;
-    if (known && (outcome->status != 0 || json_equal(known, placement))) {
+    /* A rank that ends at once can be gone before its agent has been heard. */
+    const bool is_whole = json_array_size(placement) >= (size_t)launch->ranks;
+    if (known && (outcome->status != 0 || !is_whole || json_equal(known, placement))) {
         json_decref(placement);
         return true;
     }

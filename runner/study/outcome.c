@@ -14,6 +14,7 @@
 enum {
     TAIL_BYTES = 4096,
     TAIL_LINES = 10,
+    CAUSE_BYTES = 240,
 };
 
 static FILE *open_output(const char *folder)
@@ -52,27 +53,66 @@ char *outcome_last_lines(const char *folder)
     return text;
 }
 
-/* The verdict's first line; else rankrun's last words, or the first of mpirun's last box. */
-static char *find_cause(const char *folder, int status)
+/* Its first line, or NULL if the run left none. The caller frees it. */
+static char *read_verdict(const char *folder)
 {
     char *report = mem_format("%s/" REPORT_TEXT, folder);
     struct strvec lines = {0};
-    const char *cause = path_read_lines(report, &lines) && lines.count ? lines.items[0] : NULL;
-    if (!cause)
-        read_tail(folder, &lines);
-    const bool ends_in_box = lines.count && text_after(lines.items[lines.count - 1], "-----");
-    for (size_t index = lines.count; !cause && index-- > 0;) {
-        if (ends_in_box ? index > 0 && index + 1 < lines.count &&
-                              text_after(lines.items[index - 1], "-----")
-                        : index + 1 == lines.count)
-            cause = lines.items[index];
-    }
-    if (cause && text_after(cause, "rankrun: "))
-        cause = text_after(cause, "rankrun: ");
-    char *text = cause ? mem_format("%.300s", cause) : mem_format("exit status %d", status);
+    char *verdict =
+        path_read_lines(report, &lines) && lines.count ? mem_strdup(lines.items[0]) : NULL;
     strvec_clear(&lines);
     free(report);
+    return verdict;
+}
+
+/* The last line; or if the output ends with a box of mpirun's, and at most one more line, that. */
+static char *read_last_words(const char *folder)
+{
+    struct strvec lines = {0};
+    read_tail(folder, &lines);
+    size_t top = 0;
+    size_t bottom = 0;
+    for (size_t index = 0; index < lines.count; index++) {
+        if (text_after(lines.items[index], "-----")) {
+            top = bottom;
+            bottom = index;
+        }
+    }
+    struct strvec words = {0};
+    const char *last = lines.count ? lines.items[lines.count - 1] : NULL;
+    const char *own = last ? text_after(last, "rankrun: ") : NULL;
+    if (!own && top + 1 < bottom && bottom + 2 >= lines.count) {
+        for (size_t index = top + 1; index < bottom; index++)
+            strvec_add(&words, text_trim(lines.items[index]));
+    } else if (last) {
+        strvec_add(&words, own ? own : last);
+    }
+    char *text = words.count ? strvec_join(&words, " ") : NULL;
+    strvec_clear(&words);
+    strvec_clear(&lines);
     return text;
+}
+
+static void explain_failure(const char *folder, int status, struct error *cause)
+{
+    char *text = read_verdict(folder);
+    text = text ? text : read_last_words(folder);
+    if (text)
+        error_set(cause, "%.*s%s", CAUSE_BYTES, text, strlen(text) > CAUSE_BYTES ? "..." : "");
+    else
+        error_set(cause, "exit status %d", status);
+    free(text);
+}
+
+/* The verdict starts with the signal that the study sent, which is no news. */
+static void explain_timeout(const char *folder, double seconds, struct error *cause)
+{
+    char *limit = duration_text(seconds);
+    char *verdict = read_verdict(folder);
+    const char *finding = verdict ? strstr(verdict, ": ") : NULL;
+    error_set(cause, "no end after %s%.*s", limit, CAUSE_BYTES, finding ? finding : "");
+    free(verdict);
+    free(limit);
 }
 
 /* A program may exit with a hang's status too, as one below timeout(1) does. */
@@ -90,13 +130,11 @@ static const char *judge(const struct sweep *sweep, const struct attempt_outcome
                          const char *folder, json_t *sample, struct error *cause)
 {
     if (outcome->timed_out) {
-        char *limit = duration_text(sweep->timeout);
-        error_set(cause, "no end after %s", limit);
-        free(limit);
+        explain_timeout(folder, sweep->timeout, cause);
         return "timeout";
     }
     if (outcome->status != 0) {
-        cause->message = find_cause(folder, outcome->status);
+        explain_failure(folder, outcome->status, cause);
         return outcome->status == STATUS_HANG && was_hang(folder) ? "hang" : "failed";
     }
     if (sweep->metric.source == METRIC_WALL) {

@@ -104,6 +104,13 @@ END
     assert_no_leftovers
 }
 
+@test "a program that is missing is named as the cause" {
+    write_job 'ranks: 2, repeats: 1, warm-ups: 0' ./not-built
+    study
+    assert_status 1
+    assert_contains "$(samples .cause)" not-built
+}
+
 @test "a failed warm-up is in the final status" {
     write_job 'ranks: 1, repeats: 1'
     touch fail.1
@@ -127,7 +134,7 @@ END
 
 @test "points where ranks shared a GPU or a core are marked" {
     "$ROOT/tests/support/topology.sh" --nodes 0,1 --cores 1 --gpus 0 >node.xml
-    write_job 'ranks: [1, 2, 3], repeats: 1, warm-ups: 0'
+    write_job 'ranks: [1, 2, 3], repeats: 1, warm-ups: 0' 'amdahl 1 6'
     study --topology node.xml --cores-per-rank all
     assert_success
     assert_equal "$(column shared_gpu), $(column shared_core)" "0 1 1, 0 0 1"

@@ -229,7 +229,7 @@ char *sbatch_script(const struct sbatch_request *request, bool *asks_for_gpus, s
     struct key *keys = keys_of_job();
     const struct key *slurm_keys = keys_find(keys, "slurm")->keys;
     bool valid = true;
-    for (size_t index = 0; valid && index < node_count(section); index++)
+    for (size_t index = 0; valid && section && index < section->count; index++)
         valid = read_option(&options, keys_find(slurm_keys, section->keys[index]->text),
                             section->items[index], &request->scope, error);
     *asks_for_gpus = has_gpus(&options);

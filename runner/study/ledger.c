@@ -127,7 +127,7 @@ static bool review_record(json_t *record, void *context, struct error *error)
 
 static void forget(struct ledger *ledger)
 {
-    for (size_t index = 0; ledger->tallies && index < ledger->sweep->point_count; index++) {
+    for (size_t index = 0; index < ledger->sweep->point_count; index++) {
         json_decref(ledger->tallies[index].placement);
         ledger->tallies[index] = (struct tally){0};
     }
@@ -208,7 +208,9 @@ bool ledger_add(struct ledger *ledger, json_t *record, struct error *error)
 
 void ledger_close(struct ledger *ledger)
 {
-    if (ledger->sweep && ledger->journal >= 0)
+    if (!ledger->sweep)
+        return;
+    if (ledger->journal >= 0)
         close(ledger->journal);
     forget(ledger);
     free(ledger->tallies);

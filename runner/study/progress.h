@@ -17,8 +17,8 @@ struct progress progress_create(FILE *out, const struct ledger *ledger, bool qui
 /* How many of the sweep's runs have been made, and how many it has. */
 void progress_count(const struct ledger *ledger, size_t *done, size_t *total);
 void progress_begin(struct progress *progress, const char *label);
-/* Draws the bar again. */
-void progress_tick(void *progress);
+/* Draws the bar again. The context is the progress. */
+void progress_tick(void *context);
 /* Takes the bar away. A result that went wrong is printed in any case; NULL never is. */
 void progress_end(const struct progress *progress, const char *result, bool went_wrong);
 

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "study/escape.h"
+#include "study/extrap.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -33,8 +34,8 @@ static bool check_units(const struct results *left, const struct results *right,
     list_units(left, &first);
     list_units(right, &second);
     bool comparable = first.count == 0 || second.count == 0;
-    for (size_t index = 0; index < first.count; index++)
-        comparable |= strvec_contains(&second, first.items[index]);
+    for (size_t index = 0; !comparable && index < first.count; index++)
+        comparable = strvec_contains(&second, first.items[index]);
     if (!comparable)
         error_usage(error, "one is measured in %s, the other in %s", first.items[0],
                     second.items[0]);
@@ -114,6 +115,8 @@ struct overlay *overlay_create(const struct strvec *folders, struct error *error
     }
     name_apart(overlay);
     settle_unit(overlay);
+    if (overlay->study_count == 1)
+        overlay->left_out_of_export = extrap_left_out(overlay->studies[0]);
     return overlay;
 }
 

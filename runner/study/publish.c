@@ -2,7 +2,10 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "study/extrap.h"
 #include "study/journal.h"
+#include "study/page.h"
+#include "study/plot.h"
 #include "study/summary.h"
 
 #include <errno.h>
@@ -10,11 +13,37 @@
 #include <string.h>
 #include <unistd.h>
 
+static void write_time(FILE *out, const struct overlay *overlay)
+{
+    plot_write(out, overlay, PLOT_MEDIAN);
+}
+
+static void write_speedup(FILE *out, const struct overlay *overlay)
+{
+    plot_write(out, overlay, PLOT_SPEEDUP);
+}
+
+static void write_efficiency(FILE *out, const struct overlay *overlay)
+{
+    plot_write(out, overlay, PLOT_EFFICIENCY);
+}
+
+static void write_extrap(FILE *out, const struct overlay *overlay)
+{
+    extrap_write(out, overlay->studies[0]);
+}
+
 static const struct product {
     const char *name;
     void (*write)(FILE *out, const struct overlay *overlay);
+    bool for_one_study;
 } products[] = {
-    {"summary.csv", summary_write_csv},
+    {"summary.csv", summary_write_csv, false},
+    {EXTRAP_FILE, write_extrap, true},
+    {"time.svg", write_time, false},
+    {"speedup.svg", write_speedup, false},
+    {"efficiency.svg", write_efficiency, false},
+    {"report.html", page_write, false},
 };
 
 /* A browser, or a second report beside a running study, sees the old file or the new one. */
@@ -65,7 +94,8 @@ bool publish_studies(const struct publication *publication, FILE *table, struct 
     bool written = path_make_folder(publication->folder, ACCESSPERMS) ||
                    error_set(error, "cannot make %s: %s", publication->folder, strerror(errno));
     for (size_t index = 0; written && index < COUNT_OF(products); index++)
-        written = replace_file(publication->folder, &products[index], overlay, error);
+        if (overlay->study_count == 1 || !products[index].for_one_study)
+            written = replace_file(publication->folder, &products[index], overlay, error);
     if (publication->as_json)
         summary_write_json(table, overlay);
     else

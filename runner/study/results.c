@@ -11,18 +11,23 @@
 #include "study/records.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* So that rounding does not put an efficiency of exactly 70% under the threshold. */
 #define ROUNDING_MARGIN 1e-12
+
+enum {
+    POINTS_SEARCHED = 16
+};
 
 struct reader {
     struct results *study;
     json_t *series_indices;
     json_t *point_indices;
     json_t *placement_indices;
-    FILE *key_stream; /* writes to `key` */
-    char *key;
+    char *key; /* built up for each look-up */
     size_t key_length;
+    size_t key_room;
 };
 
 /* Room for one more. An array's capacity is the next power of two, so it need not be stored. */
@@ -31,13 +36,34 @@ static void *grow(void *array, size_t count, size_t size)
     return (count & (count - 1)) == 0 ? mem_resize(array, count ? 2 * count : 1, size) : array;
 }
 
-/* The index of what has been written to the key so far. A new key gets `next`. */
-static size_t look_up(struct reader *reader, json_t *indices, size_t next)
+static void extend_key(struct reader *reader, const char *text)
 {
-    fputc('\0', reader->key_stream);
-    if (fflush(reader->key_stream) != 0)
-        mem_check(NULL);
-    fseek(reader->key_stream, -1, SEEK_CUR);
+    const size_t length = strlen(text);
+    if (reader->key_length + length >= reader->key_room) {
+        reader->key_room = 2 * (reader->key_length + length + 1);
+        reader->key = mem_resize(reader->key, reader->key_room, 1);
+    }
+    memcpy(reader->key + reader->key_length, text, length + 1);
+    reader->key_length += length;
+}
+
+static void start_key(struct reader *reader)
+{
+    reader->key_length = 0;
+    extend_key(reader, "");
+}
+
+/* In decimal, and without printf, which would be a tenth of the time that reading takes. */
+static void extend_key_by_number(struct reader *reader, unsigned number)
+{
+    if (number >= 10)
+        extend_key_by_number(reader, number / 10);
+    extend_key(reader, (const char[]){(char)('0' + number % 10), '\0'});
+}
+
+/* The index of the key as it stands. A new key gets `next`. */
+static size_t look_up(const struct reader *reader, json_t *indices, size_t next)
+{
     const json_t *known = json_object_get(indices, reader->key);
     if (known)
         return (size_t)json_integer_value(known);
@@ -57,13 +83,13 @@ static void add_series(struct results *study, const json_t *parameters)
     }
 }
 
-/* Leaves the series' key in the stream. NULL on error. */
+/* Leaves the series' key in the reader. NULL on error. */
 static struct result_series *find_series(struct reader *reader, const json_t *record,
                                          struct error *error)
 {
     struct results *study = reader->study;
     const json_t *parameters = json_object_get(record, "parameters");
-    rewind(reader->key_stream);
+    start_key(reader);
     for (size_t index = 0; index < study->parameters.count; index++) {
         const char *value = message_text(parameters, study->parameters.items[index], NULL);
         if (!value) {
@@ -72,8 +98,8 @@ static struct result_series *find_series(struct reader *reader, const json_t *re
             free(name);
             return NULL;
         }
-        fputs(value, reader->key_stream);
-        fputc('\xff', reader->key_stream); /* in no UTF-8 text */
+        extend_key(reader, value);
+        extend_key(reader, "\xff"); /* in no UTF-8 text */
     }
     const size_t index = look_up(reader, reader->series_indices, study->series_count);
     if (index == study->series_count)
@@ -86,7 +112,11 @@ static struct result_point *find_point(struct reader *reader, struct result_seri
                                        const json_t *record)
 {
     const int ranks = message_int(record, "ranks", 0);
-    fprintf(reader->key_stream, "%d", ranks);
+    /* Most studies have a few rank counts, which are found sooner than a key is hashed. */
+    for (size_t index = 0; index < series->point_count && index < POINTS_SEARCHED; index++)
+        if (series->points[index].ranks == ranks)
+            return &series->points[index];
+    extend_key_by_number(reader, (unsigned)ranks);
     const size_t index = look_up(reader, reader->point_indices, series->point_count);
     if (index == series->point_count) {
         series->points = grow(series->points, series->point_count, sizeof *series->points);
@@ -108,14 +138,15 @@ static void note_hardware(json_t *hosts, const json_t *rank)
 static size_t find_placement(struct reader *reader, const json_t *placement)
 {
     static const char *const fields[PLACEMENT_COLUMNS - 1] = {"host", "gpu", "model", "cpus"};
-    rewind(reader->key_stream);
+    start_key(reader);
     for (size_t index = 0; index < json_array_size(placement); index++) {
         const json_t *rank = json_array_get(placement, index);
-        fprintf(reader->key_stream, "%s%d", index ? "\t" : "", message_int(rank, "rank", 0));
+        extend_key(reader, index ? "\t" : "");
+        extend_key_by_number(reader, (unsigned)message_int(rank, "rank", 0));
         for (size_t field = 0; field < COUNT_OF(fields); field++) {
             char *cell = escape_line(message_text(rank, fields[field], "-"));
-            fputc('\t', reader->key_stream);
-            fputs(cell, reader->key_stream);
+            extend_key(reader, "\t");
+            extend_key(reader, cell);
             free(cell);
         }
     }
@@ -160,13 +191,13 @@ static void add_failure(struct results *study, const struct result_series *serie
 }
 
 static bool read_run(struct reader *reader, struct result_series *series, json_t *record,
-                     struct error *error)
+                     bool counts, struct error *error)
 {
     struct result_point *point = find_point(reader, series, record);
     const bool measured = text_equals(message_text(record, "outcome", NULL), "ok");
     if (!measured)
         add_failure(reader->study, series, record);
-    if (message_is(record, "warm-up"))
+    if (!counts)
         return true;
     point->shared_gpu |= message_flag(record, "shared_gpu");
     point->shared_core |= message_flag(record, "shared_core");
@@ -216,7 +247,7 @@ static bool read_record(json_t *record, void *context, struct error *error)
         if (!series)
             return false;
         if (is_run)
-            return read_run(reader, series, record, error);
+            return read_run(reader, series, record, text_equals(type, "sample"), error);
         read_point(reader, series, record);
     } else if (text_equals(type, "machine")) {
         json_array_append(reader->study->machines, record);
@@ -261,11 +292,9 @@ struct results *results_load(const char *folder, struct error *error)
         .point_indices = mem_check(json_object()),
         .placement_indices = mem_check(json_object()),
     };
-    reader.key_stream = mem_check(open_memstream(&reader.key, &reader.key_length));
     const bool sound =
         journal_read(folder, read_record, &reader, error) &&
         (study->metric || error_usage(error, "%s/" JOURNAL_FILE " is empty", folder));
-    fclose(reader.key_stream);
     free(reader.key);
     json_decref(reader.series_indices);
     json_decref(reader.point_indices);

@@ -3,6 +3,7 @@
 #include "base/table.h"
 #include "base/text.h"
 #include "control/message.h"
+#include "study/decimal.h"
 #include "study/escape.h"
 #include "study/wording.h"
 
@@ -10,8 +11,7 @@
 #include <stdlib.h>
 
 enum {
-    FAILURES_ON_TERMINAL = 10,
-    DIGITS = 12,
+    DIGITS = 12
 };
 
 /* The first few are fixed as summary.csv's columns; the bounds follow them there. */
@@ -47,7 +47,7 @@ static void print_failures(FILE *out, const struct overlay *overlay)
 {
     struct strvec cells = {0};
     size_t left_out = 0;
-    const size_t columns = wording_failures(overlay, FAILURES_ON_TERMINAL, &cells, &left_out);
+    const size_t columns = wording_failures(overlay, true, &cells, &left_out);
     if (cells.count > columns) {
         fputs("\nFailed runs, which are in no figure above:\n", out);
         table_write(out, &cells, columns);
@@ -97,7 +97,7 @@ static void write_row(FILE *out, const struct overlay *overlay, const struct res
     fprintf(out, "%d,%zu,%zu,", point->ranks, point->runs, point->failed);
     for (size_t column = 0; column < COUNT_OF(figure_columns); column++) {
         if (isfinite(figure_of(point, column)))
-            fprintf(out, "%.*g", DIGITS, figure_of(point, column));
+            fputs(decimal_short(figure_of(point, column), DIGITS).text, out);
         fputc(',', out);
     }
     write_field(out, series->unit ? series->unit : "");

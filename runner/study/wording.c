@@ -2,10 +2,17 @@
 
 #include "base/text.h"
 #include "control/message.h"
+#include "study/decimal.h"
 #include "study/escape.h"
+#include "study/extrap.h"
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
+
+enum {
+    FAILURES_ON_TERMINAL = 10
+};
 
 struct survey {
     bool shared;
@@ -86,18 +93,24 @@ char *wording_label(const struct overlay *overlay, const struct result_series *s
     return as_line(label);
 }
 
-/* Four digits, and no exponent for the sizes that rates have. */
-static char *rounded(double value)
+/* At least four digits, and no exponent for the sizes that times and rates have. */
+static struct decimal rounded(double value)
 {
-    return value >= 1e3 && value < 1e9 ? mem_format("%.0f", value) : mem_format("%#.4g", value);
+    if (!(value >= 1e-6 && value < 1e9))
+        return decimal_short(value, 4);
+    return decimal_fixed(value, value >= 1e3 ? 0 : 3 - (int)floor(log10(value)));
+}
+
+static char *join(const char *first, const char *second, const char *third)
+{
+    char *text = mem_resize(NULL, strlen(first) + strlen(second) + strlen(third) + 1, 1);
+    stpcpy(stpcpy(stpcpy(text, first), second), third);
+    return text;
 }
 
 static char *amount(double value, const char *unit)
 {
-    char *number = rounded(value);
-    char *text = mem_format("%s%s%s", number, unit ? " " : "", unit ? unit : "");
-    free(number);
-    return as_line(text);
+    return as_line(join(rounded(value).text, unit ? " " : "", unit ? unit : ""));
 }
 
 static char *describe_drop(const struct result_series *series)
@@ -148,25 +161,28 @@ void wording_notes(const struct overlay *overlay, struct strvec *notes)
     if (survey.shared)
         strvec_add(notes, "Where ranks shared a GPU or a core, more ranks did not mean more "
                           "hardware.");
+    const size_t left_out = overlay->left_out_of_export;
+    if (left_out > 0)
+        strvec_addf(notes,
+                    EXTRAP_FILE
+                    " leaves out %zu point%s: Extra-P needs the same ones in every series.",
+                    left_out, text_plural(left_out));
 }
 
 static void add_figure(struct strvec *cells, double figure, int decimals, const char *suffix)
 {
     if (isnan(figure))
         strvec_add(cells, "-");
-    else if (fabs(figure) < pow(10, -decimals) / 2) /* never "-0.000" */
-        strvec_addf(cells, "%.*f%s", decimals, 0.0, suffix);
     else
-        strvec_addf(cells, "%.*f%s", decimals, figure, suffix);
+        strvec_take(cells, join(decimal_fixed(figure, decimals).text, suffix, ""));
 }
 
 static void add_interval(struct strvec *cells, struct estimate median)
 {
-    char *low = rounded(median.low);
-    char *high = rounded(median.high);
-    strvec_take(cells, isnan(median.low) ? mem_strdup("-") : mem_format("%s to %s", low, high));
-    free(low);
-    free(high);
+    if (isnan(median.low))
+        strvec_add(cells, "-");
+    else
+        strvec_take(cells, join(rounded(median.low).text, " to ", rounded(median.high).text));
 }
 
 static void add_row(const struct overlay *overlay, const struct result_series *series,
@@ -178,9 +194,9 @@ static void add_row(const struct overlay *overlay, const struct result_series *s
         const char *name = overlay->parameters.items[index];
         strvec_take(cells, escape_line(message_text(series->parameters, name, "-")));
     }
-    strvec_addf(cells, "%d", point->ranks);
-    strvec_addf(cells, "%zu", point->runs);
-    strvec_addf(cells, "%zu", point->failed);
+    add_figure(cells, point->ranks, 0, "");
+    add_figure(cells, (double)point->runs, 0, "");
+    add_figure(cells, (double)point->failed, 0, "");
     strvec_take(cells, point->runs ? amount(point->median.value, series->unit) : mem_strdup("-"));
     add_interval(cells, point->median);
     add_figure(cells, point->scaling.speedup.value, 2, "");
@@ -228,7 +244,7 @@ static void add_whole_number(struct strvec *cells, const json_t *number)
         strvec_add(cells, "-");
 }
 
-static void add_failure(const struct results *study, const struct result_failure *failure,
+static void add_failure(const struct result_failure *failure, const char *folder,
                         struct strvec *cells)
 {
     const char *run = message_text(failure->record, "run", NULL);
@@ -239,11 +255,14 @@ static void add_failure(const struct results *study, const struct result_failure
         add_whole_number(cells, json_object_get(failure->record, "repeat"));
     strvec_take(cells, escape_line(message_text(failure->record, "outcome", "-")));
     add_whole_number(cells, json_object_get(failure->record, "status"));
-    strvec_take(cells, as_line(run ? mem_format("%s/%s", study->folder, run) : mem_strdup("-")));
+    if (run && folder)
+        strvec_take(cells, as_line(mem_format("%s/%s", folder, run)));
+    else
+        strvec_take(cells, escape_line(run ? run : "-"));
     strvec_take(cells, escape_line(message_text(failure->record, "cause", "-")));
 }
 
-size_t wording_failures(const struct overlay *overlay, size_t limit, struct strvec *cells,
+size_t wording_failures(const struct overlay *overlay, bool for_terminal, struct strvec *cells,
                         size_t *left_out)
 {
     const bool labelled = overlay->study_count > 1 || overlay->parameters.count > 0;
@@ -251,15 +270,16 @@ size_t wording_failures(const struct overlay *overlay, size_t limit, struct strv
         strvec_add(cells, "SERIES");
     strvec_split(cells, "RANKS,REPEAT,OUTCOME,STATUS,OUTPUT,CAUSE", ",");
     const size_t columns = cells->count;
+    const size_t limit = for_terminal ? FAILURES_ON_TERMINAL : FAILURES_KEPT;
     *left_out = 0;
     for (size_t index = 0; index < overlay->study_count; index++) {
         const struct results *study = overlay->studies[index];
         size_t shown = 0;
-        for (; shown < study->failure_count && shown < limit && shown < FAILURES_KEPT; shown++) {
+        for (; shown < study->failure_count && shown < limit; shown++) {
             const struct result_failure *failure = &study->failures[shown];
             if (labelled)
                 strvec_take(cells, wording_label(overlay, &study->series[failure->series]));
-            add_failure(study, failure, cells);
+            add_failure(failure, for_terminal ? study->folder : NULL, cells);
         }
         *left_out += study->failure_count - shown;
     }

@@ -22,8 +22,9 @@ void wording_notes(const struct overlay *overlay, struct strvec *notes);
 
 /* These add cells, the heading first, and return the number of columns. */
 size_t wording_table(const struct overlay *overlay, struct strvec *cells);
-/* At most `limit` of each study's. *left_out is the number of the others. */
-size_t wording_failures(const struct overlay *overlay, size_t limit, struct strvec *cells,
+/* A terminal gets fewer, and paths that lead from the working directory. *left_out counts the rest.
+ */
+size_t wording_failures(const struct overlay *overlay, bool for_terminal, struct strvec *cells,
                         size_t *left_out);
 
 #endif

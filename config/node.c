@@ -70,11 +70,6 @@ const struct node *node_get(const struct node *map, const char *key)
     return position ? map->items[json_integer_value(position)] : NULL;
 }
 
-size_t node_count(const struct node *node)
-{
-    return node ? node->count : 0;
-}
-
 size_t node_width(const char *bytes, size_t length)
 {
     size_t width = 0;

@@ -46,7 +46,10 @@ void node_put(struct node *map, const struct node *key, const struct node *value
 /* NULL if there is no such key, or no map. */
 const struct node *node_get(const struct node *map, const char *key);
 /* 0 for NULL. */
-size_t node_count(const struct node *node);
+static inline size_t node_count(const struct node *node)
+{
+    return node ? node->count : 0;
+}
 /* How many columns these bytes of UTF-8 take, as libyaml counts them. */
 size_t node_width(const char *bytes, size_t length);
 /* Whether the text is one of YAML 1.1's words for this truth value, in any case. */

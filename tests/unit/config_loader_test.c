@@ -218,8 +218,10 @@ static void a_launch_is_limited_as_a_whole(void **state)
     char *parameter = repeated("command: a\nparameters:\n  p: ", "x", 100000, "\nenv:\n");
     assert_says(repeated(parameter, "  V@: ${p}\n", 5000, ""), too_large);
     free(parameter);
-    char *variables = repeated("env:\n", "  V@: ''\n", 5000, "programs:\n");
-    assert_says(repeated(variables, "- {command: a, ranks: 1}\n", 1000, ""), too_large);
+    char *variables = repeated("env:\n  V", "x", 1000, ": ''\n  W: ");
+    char *longer = repeated(variables, "x", 1000, "\nprograms:\n");
+    assert_says(repeated(longer, "- {command: a, ranks: 1}\n", 1000, ""), too_large);
+    free(longer);
     free(variables);
 }
 

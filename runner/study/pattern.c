@@ -103,11 +103,50 @@ static bool extend(struct extent *extent, const char *item, struct error *error)
                        EXPANDED_LIMIT);
 }
 
+/* Which parts can match without taking a character. regcomp takes exponential time to repeat one.
+ */
+struct emptiness {
+    struct {
+        bool earlier_branch;
+        bool branch; /* up to its last item */
+    } groups[LENGTH_LIMIT + 1];
+    size_t depth;
+    bool last_item;
+};
+
+/* Takes the next item or operator. False if it repeats what can be empty. */
+static bool follow_emptiness(struct emptiness *empty, const char *next)
+{
+    if (strchr("*+?{", *next)) {
+        const bool was_empty = empty->last_item;
+        empty->last_item =
+            was_empty || strchr("*?", *next) || (*next == '{' && !strtoul(next + 1, NULL, 10));
+        return !was_empty || *next == '?';
+    }
+    bool *branch = &empty->groups[empty->depth].branch;
+    bool *earlier_branch = &empty->groups[empty->depth].earlier_branch;
+    *branch = *branch && empty->last_item;
+    empty->last_item = strchr("(|^$", *next) || (*next == '\\' && next[1] == 'b');
+    if (*next == '(') {
+        empty->groups[++empty->depth].branch = true;
+        empty->groups[empty->depth].earlier_branch = false;
+    } else if (*next == '|') {
+        *earlier_branch = *earlier_branch || *branch;
+        *branch = true;
+    } else if (*next == ')' && empty->depth > 0) {
+        empty->last_item = *earlier_branch || *branch;
+        empty->depth--;
+    }
+    return true;
+}
+
 /* Refuses what Perl reads in one way and regcomp, without a word, in another. */
 static bool translate(const char *text, FILE *out, struct error *error)
 {
     struct extent extent = {0};
     char last = 0;
+    struct emptiness empty = {0};
+    const char *bounds_end = text;
     for (const char *next = text; *next; next++) {
         if (*next == '?' && last == '(')
             return error_usage(error, "POSIX expressions have no (?...); use plain parentheses, "
@@ -118,6 +157,10 @@ static bool translate(const char *text, FILE *out, struct error *error)
                 last, *next);
         if (!extend(&extent, next, error))
             return false;
+        if (next >= bounds_end && !follow_emptiness(&empty, next))
+            return error_usage(error, "a %c repeats something that can be empty", *next);
+        if (*next == '{')
+            bounds_end = next + strcspn(next, "}") + 1;
         last = *next;
         if (*next == '[') {
             next = translate_brackets(next, out, error);

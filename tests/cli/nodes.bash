@@ -4,7 +4,7 @@
 setup_file() {
     export NODES=$BATS_FILE_TMPDIR/nodes
     if unshare --net --uts --mount ip link add probe type veth 2>/dev/null; then
-        "$ROOT/tests/support/nodes.sh" up "$NODES" 3
+        "$ROOT/tests/support/nodes.sh" up "$NODES" node1 node2 node3
     fi
 }
 

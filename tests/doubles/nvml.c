@@ -7,6 +7,7 @@
  *                      ,denied      counted, but not to be opened, as in a device cgroup
  *                      ,lost        fallen off the bus
  *                      ,no-address  the address is withheld, as in some sandboxes
+ *                    Or the path of a file with such a line, so that nodes can differ.
  * NVML_DOUBLE_FAULT  What nvmlInit does: not-loaded, mismatch, no-permission, unknown, crash, hang.
  * NVML_DOUBLE_LOG    A file to which each nvmlInit appends a line with its process id.
  *
@@ -120,10 +121,22 @@ static void set_trait(struct nvml_device *gpu, char *trait)
         abort();
 }
 
-static void read_gpus(void)
+static char *read_setting(void)
 {
     const char *setting = getenv("NVML_DOUBLE_GPUS");
-    char *copy = strdup(setting ? setting : "");
+    if (!setting || setting[0] != '/')
+        return strdup(setting ? setting : "");
+    FILE *file = fopen(setting, "re");
+    char *line = NULL;
+    require(file != NULL && getline(&line, &(size_t){0}, file) > 0);
+    fclose(file);
+    line[strcspn(line, "\n")] = '\0';
+    return line;
+}
+
+static void read_gpus(void)
+{
+    char *copy = read_setting();
     require(copy != NULL);
     gpu_count = 0;
     char *rest = NULL;

@@ -16,7 +16,7 @@ WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes \
 all: runner kernels
 
 include mk/deps.mk mk/runner.mk mk/kernels.mk mk/tests.mk mk/fuzz.mk mk/bench.mk \
-    mk/examples.mk mk/install.mk mk/lint.mk
+    mk/examples.mk mk/cluster.mk mk/install.mk mk/lint.mk
 
 clean:
 	rm -rf $(addprefix $(BUILD)/,bin examples lib obj tests sanitize fuzz results)
@@ -31,6 +31,7 @@ Targets
                  builds those that need CUDA
   install        copy the programs and the manual to DESTDIR/PREFIX; uninstall removes them
   test           all tests that need no GPU: test-unit, test-sanitize, test-fuzz and test-cli
+  test-cluster   the tests on three pretend nodes with sshd and Slurm; needs root
   test-gpu       the tests for a GPU host; gpu-programs builds what they need
   fuzz           search for input that breaks a parser; test-fuzz is a short, seeded run
   bench          measure against the project's targets, and fail on a miss

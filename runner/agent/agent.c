@@ -4,6 +4,8 @@
 #include "base/loop.h"
 #include "base/path.h"
 #include "base/rankset.h"
+#include "base/slurm.h"
+#include "base/words.h"
 #include "control/job_dir.h"
 #include "control/sockets.h"
 #include "options/options.h"
@@ -35,19 +37,41 @@ static void set_number(const char *variable, int number)
     free(text);
 }
 
-static bool read_identity(struct agent *agent, struct error *error)
+static bool read_mpirun_identity(struct agent *agent, struct error *error)
 {
     /* A spawned job's local ranks start at 0 again, but node ranks go on from its parent's. */
     agent->spawned = getenv("OMPI_PARENT_PORT");
     const char *local = agent->spawned ? "OMPI_COMM_WORLD_NODE_RANK" : "OMPI_COMM_WORLD_LOCAL_RANK";
-    if (!read_number("OMPI_COMM_WORLD_RANK", &agent->rank, error) ||
-        !read_number("OMPI_COMM_WORLD_SIZE", &agent->size, error) ||
-        !read_number(local, &agent->local_rank, error) ||
-        !read_number("OMPI_COMM_WORLD_LOCAL_SIZE", &agent->local_size, error))
-        return false;
-    set_number("RANKRUN_RANK", agent->rank);
-    set_number("RANKRUN_LOCAL_RANK", agent->local_rank);
-    return true;
+    return read_number("OMPI_COMM_WORLD_RANK", &agent->rank, error) &&
+           read_number("OMPI_COMM_WORLD_SIZE", &agent->size, error) &&
+           read_number(local, &agent->local_rank, error) &&
+           read_number("OMPI_COMM_WORLD_LOCAL_SIZE", &agent->local_size, error);
+}
+
+/* Under mpirun these describe the daemon's step, and are the same for every rank of a node. */
+static bool read_srun_identity(struct agent *agent, struct error *error)
+{
+    size_t node_count = 0;
+    int *tasks = slurm_counts_by_node("SLURM_STEP_TASKS_PER_NODE", &node_count);
+    const size_t node = (size_t)slurm_count("SLURM_NODEID");
+    agent->local_size = node < node_count ? tasks[node] : 0;
+    free(tasks);
+    return read_number("SLURM_PROCID", &agent->rank, error) &&
+           read_number("SLURM_NTASKS", &agent->size, error) &&
+           read_number("SLURM_LOCALID", &agent->local_rank, error) &&
+           (agent->local_rank < agent->local_size ||
+            error_usage(error, "SLURM_STEP_TASKS_PER_NODE has no room for this task"));
+}
+
+static void restore_environment(const char *text)
+{
+    struct strvec changes = {0};
+    struct error ignored = {0};
+    words_split(text ? text : "", &changes, &ignored);
+    for (size_t index = 0; index < changes.count; index++)
+        child_change_variable(changes.items[index]);
+    error_clear(&ignored);
+    strvec_clear(&changes);
 }
 
 bool agent_init(struct agent *agent, struct error *error)
@@ -57,15 +81,24 @@ bool agent_init(struct agent *agent, struct error *error)
     /* An mpirun that the rank starts would find these. */
     unsetenv("OMPI_MCA_orte_fork_agent");
     unsetenv("PRTE_MCA_odls_base_exec_agent");
+    restore_environment(agent->briefing.items[BRIEFING_RESTORED]);
     path_add_own_folder();
     const char *job_dir = agent->briefing.items[BRIEFING_JOB_DIR];
     agent->job_dir = job_dir ? job_dir : path_temporary_folder();
     setenv("RANKRUN_JOB_DIR", agent->job_dir, 1);
 
     const char *options = agent->briefing.items[BRIEFING_OPTIONS];
-    if (!read_identity(agent, error) ||
+    agent->alone = agent->briefing.items[BRIEFING_ALONE];
+    if (!(agent->alone ? read_srun_identity(agent, error) : read_mpirun_identity(agent, error)) ||
         !options_take_text(&agent->settings, options ? options : "", error))
         return false;
+    set_number("RANKRUN_RANK", agent->rank);
+    set_number("RANKRUN_LOCAL_RANK", agent->local_rank);
+    /* Standing options may ask for a debugger, which nobody could talk to. */
+    if (agent->alone && agent->settings.gdb_ranks)
+        hwloc_bitmap_zero(agent->settings.gdb_ranks);
+    if (agent->alone && agent->settings.on_failure != ON_FAILURE_NONE)
+        agent->settings.on_failure = ON_FAILURE_REPORT;
     agent->tool = agent->spawned ? NULL : additions_tool(&agent->settings.additions, agent->rank);
     agent->hello = message_create("hello");
     message_put_int(agent->hello, "rank", agent->rank);
@@ -77,7 +110,8 @@ bool agent_init(struct agent *agent, struct error *error)
 
 static void print_unheard(struct agent *agent)
 {
-    for (size_t index = 0; agent->local_rank == 0 && index < agent->unheard.count; index++)
+    const bool speaks = agent->local_rank == 0 || (agent->alone && agent->first_pid);
+    for (size_t index = 0; speaks && index < agent->unheard.count; index++)
         fprintf(stderr, "rankrun: %s: %s\n", socket_host_name(), agent->unheard.items[index]);
     strvec_clear(&agent->unheard);
 }
@@ -139,6 +173,11 @@ static void on_leave(json_t *message, void *context)
 
 void agent_refuse(struct agent *agent, const struct error *error)
 {
+    if (agent->alone) {
+        fprintf(stderr, "rankrun: rank %d (%s): %s\n", agent->rank, socket_host_name(),
+                error->message);
+        _exit(error->status);
+    }
     json_t *refusal = message_put_text(message_create("refused"), "text", error->message);
     link_send(agent->link, message_put_int(refusal, "status", error->status));
     agent_subscribe(agent, "leave", on_leave, NULL);

@@ -23,6 +23,7 @@ struct agent {
     int local_rank;
     int local_size;
     bool spawned; /* by MPI_Comm_spawn, so its rank counts from 0 again */
+    bool alone;   /* started by srun, through `rankrun exec`, so there is no front end */
     pid_t daemon;
 
     json_t *hello;

@@ -160,8 +160,9 @@ json_t *evidence_snapshot(struct evidence *evidence, double watch_seconds, doubl
             ? json_deep_copy(evidence->failed)
             : examine_rank(agent, &(struct examination){NULL, watch_seconds, limit_seconds});
     /* The whole job was told to end, so this rank is no culprit for obeying. */
-    if (agent->told_to_end && message_int(json_object_get(snapshot, "failure"), "status", 0) ==
-                                  STATUS_SIGNAL_BASE + SIGTERM)
+    if (agent->told_to_end && !agent->alone &&
+        message_int(json_object_get(snapshot, "failure"), "status", 0) ==
+            STATUS_SIGNAL_BASE + SIGTERM)
         json_object_del(snapshot, "failure");
     if (agent->ended)
         message_put_int(snapshot, "status", child_status(agent->wait_status));

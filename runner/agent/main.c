@@ -50,6 +50,15 @@ static void wait_for_table(struct agent *agent)
     loop_wait(&open, TABLE_SECONDS);
 }
 
+static void show_own_row(const struct agent *agent)
+{
+    const json_t *gpu = json_object_get(agent->hello, "gpu");
+    fprintf(stderr, "rankrun: rank %d: host %s, GPU %s, CPUs %s\n", agent->rank,
+            message_text(agent->hello, "host", "?"),
+            message_text(gpu, "pci", json_is_object(gpu) ? "?" : "none"),
+            message_text(agent->hello, "cpus", "?"));
+}
+
 static void load_probe(struct agent *agent)
 {
     if (agent->settings.on_failure == ON_FAILURE_NONE &&
@@ -71,7 +80,9 @@ static void run_rank(struct agent *agent, char *const *words)
     load_probe(agent);
     struct debugging *debugging = debugging_create(agent, &program);
     struct vigil *vigil = vigil_create(agent, debugging);
-    if (agent->settings.show_placement && !agent->spawned)
+    if (agent->settings.show_placement && agent->alone)
+        show_own_row(agent);
+    else if (agent->settings.show_placement && !agent->spawned)
         wait_for_table(agent);
     const bool gated = debugging_needs_gate(debugging) || hooks_exist(agent, "start");
     if (!program_start(&program, agent, gated, &error))

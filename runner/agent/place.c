@@ -1,5 +1,7 @@
 #include "agent/place.h"
 
+#include "base/slurm.h"
+#include "base/text.h"
 #include "placement/process.h"
 #include "placement/show.h"
 
@@ -43,6 +45,32 @@ static bool fit_spawned(const struct agent *agent, struct plan_request *request,
     return true;
 }
 
+/*
+ * Slurm has chosen this task's GPUs, and it cannot know the other tasks'. So it takes its even
+ * share of the node's cores if those are near its GPU, and else all that are.
+ */
+static struct plan *plan_own_gpus(const struct agent *agent, struct plan_request request,
+                                  struct error *error)
+{
+    struct placement_options options = *request.options;
+    char none[] = "none";
+    options.gpu_map = text_equals(options.gpu_map, none) ? none : NULL;
+    options.gpu_visible = GPU_VISIBLE_ALL;
+    request.options = &options;
+    request.rank_count = 1;
+    struct plan *plan = plan_create(&request, error);
+    options.gpu_map = none;
+    options.gpu_visible = GPU_VISIBLE_OWN;
+    request.rank_count = agent->local_size;
+    struct plan *even = plan ? plan_create(&request, error) : NULL;
+    const struct plan_row *share = even ? &even->rows[agent->local_rank] : NULL;
+    if (share &&
+        (options.cores_per_rank > 0 || hwloc_bitmap_isincluded(share->cpus, plan->rows[0].cpus)))
+        hwloc_bitmap_copy(plan->rows[0].cpus, share->cpus);
+    plan_destroy(even);
+    return plan;
+}
+
 bool place_rank(struct agent *agent, struct strvec *remarks, struct error *error)
 {
     struct machine *machine = find_machine(agent, error);
@@ -54,10 +82,15 @@ bool place_rank(struct agent *agent, struct strvec *remarks, struct error *error
                                    .rank_count = agent->local_size};
     hwloc_bitmap_t cpus = mem_check(hwloc_bitmap_alloc());
     placement_inherit(&request, cpus);
+    request.keep_cpus = request.keep_cpus || (agent->alone && slurm_binds_cpus());
     int row = agent->local_rank;
-    struct plan *plan = !agent->spawned || fit_spawned(agent, &request, &row, remarks, error)
-                            ? plan_create(&request, error)
-                            : NULL;
+    struct plan *plan = NULL;
+    if (agent->alone && slurm_binds_gpus()) {
+        row = 0;
+        plan = plan_own_gpus(agent, request, error);
+    } else if (!agent->spawned || fit_spawned(agent, &request, &row, remarks, error)) {
+        plan = plan_create(&request, error);
+    }
     const bool placed = plan && placement_apply(machine, &plan->rows[row], error);
     if (placed)
         json_object_update_missing_new(

@@ -1,6 +1,7 @@
 #include "agent/vigil.h"
 
 #include "agent/activity.h"
+#include "agent/alone.h"
 #include "agent/evidence.h"
 #include "agent/exit_hooks.h"
 #include "agent/hooks.h"
@@ -149,16 +150,6 @@ static bool serve_next(struct vigil *vigil)
     return true;
 }
 
-static void give_own_verdict(struct vigil *vigil)
-{
-    json_t *snapshot = evidence_snapshot(&vigil->evidence, 0, 0);
-    char *text = json_object_get(snapshot, "failure") ? verdict_on_one(snapshot) : NULL;
-    if (text)
-        fprintf(stderr, "rankrun: %s%s", vigil->agent->spawned ? "spawned " : "", text);
-    free(text);
-    json_decref(snapshot);
-}
-
 static void wait_for_front_end(struct vigil *vigil)
 {
     const struct agent *agent = vigil->agent;
@@ -195,8 +186,11 @@ static void report_failure(struct vigil *vigil, const struct witnessed *event)
     }
     if (!agent->spawned)
         wait_for_front_end(vigil);
-    if (!vigil->heard && !vigil->concluded && !agent->told_to_end)
-        give_own_verdict(vigil);
+    if (!vigil->heard && !vigil->concluded && (!agent->told_to_end || agent->alone)) {
+        json_t *snapshot = evidence_snapshot(&vigil->evidence, 0, 0);
+        alone_give_verdict(agent, snapshot);
+        json_decref(snapshot);
+    }
     run_failure_hooks(vigil);
 }
 

@@ -27,6 +27,16 @@ struct watched {
 
 static TAILQ_HEAD(, watched) watched_children = TAILQ_HEAD_INITIALIZER(watched_children);
 
+void child_change_variable(const char *change)
+{
+    char *name = mem_strndup(change, strcspn(change, "="));
+    if (change[strlen(name)])
+        setenv(name, change + strlen(name) + 1, 1);
+    else
+        unsetenv(name);
+    free(name);
+}
+
 static void set_up_child(const struct child_request *request, pid_t parent)
 {
     if (request->own_group)
@@ -41,13 +51,8 @@ static void set_up_child(const struct child_request *request, pid_t parent)
         if (source != STREAM_INHERITED)
             dup2(source == STREAM_NULL ? open("/dev/null", O_RDWR | O_CLOEXEC) : source, stream);
     }
-    for (size_t index = 0; request->environment && index < request->environment->count; index++) {
-        char *setting = request->environment->items[index];
-        if (strchr(setting, '='))
-            putenv(setting);
-        else
-            unsetenv(setting);
-    }
+    for (size_t index = 0; request->environment && index < request->environment->count; index++)
+        child_change_variable(request->environment->items[index]);
     loop_restore_signals();
     if (request->prepare)
         request->prepare(request->context);

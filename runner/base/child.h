@@ -27,6 +27,9 @@ struct child_request {
     void *context;
 };
 
+/* In this process, and so for every later child: NAME=VALUE sets, and NAME removes. */
+void child_change_variable(const char *change);
+
 /* Returns once the program runs. -1 on error, with status 126 or 127 as a shell would give. */
 pid_t child_start(const struct child_request *request, struct error *error);
 /* For a child that was started in another way. A NULL callback cancels an earlier one. */

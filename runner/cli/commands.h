@@ -33,6 +33,7 @@ command_function command_run;
 command_function command_study;
 command_function command_report;
 command_function command_submit;
+command_function command_exec;
 
 /* Prints and clears the error, if there is one, and returns the status to exit with. */
 int command_conclude(int status, struct error *error);

@@ -28,6 +28,8 @@ const struct command command_table[] = {
      "show a failed job's or a study's results again, or compare studies", 0, command_report},
     {"submit", "FILE [--dry-run] [OPTIONS OF run OR study]", "hand a job or a study to Slurm", 0,
      command_submit},
+    {"exec", "[OPTIONS] PROGRAM [ARGS]", "after srun: place each rank, and report its failure",
+     OPTION_PLACES, command_exec},
     {0},
 };
 

@@ -19,6 +19,9 @@ enum briefing_item {
     BRIEFING_JOB_DIR,
     BRIEFING_PRIVATE_DIR, /* on the front end's node only */
     BRIEFING_MACHINE,     /* the front end's discovery, for a job that stays on its node */
+    BRIEFING_RESTORED,    /* what undoes changes that were for mpirun alone: NAME=VALUE or NAME, as
+                             words */
+    BRIEFING_ALONE,       /* set by `rankrun exec` */
     BRIEFING_ENDPOINTS,
     BRIEFING_KEY,
     BRIEFING_ITEM_COUNT,

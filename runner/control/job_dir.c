@@ -1,6 +1,7 @@
 #include "control/job_dir.h"
 
 #include "base/path.h"
+#include "base/slurm.h"
 #include "base/text.h"
 #include "control/message.h"
 #include "control/sockets.h"
@@ -46,6 +47,20 @@ void job_dir_registries(struct strvec *folders)
         if (candidates[index])
             strvec_take(folders, candidates[index]);
     }
+}
+
+char *job_dir_of_step(void)
+{
+    char *registry = state_registry();
+    if (!registry || !path_make_folder(registry, S_IRWXU) || access(registry, W_OK) != 0) {
+        free(registry);
+        registry = spare_registry(true);
+    }
+    char *path = registry ? mem_format("%s/%d.step%d", registry, slurm_count("SLURM_JOB_ID"),
+                                       slurm_count("SLURM_STEP_ID"))
+                          : NULL;
+    free(registry);
+    return path;
 }
 
 /* One batch script may launch many times, and nodes that share a home may repeat a process id. */

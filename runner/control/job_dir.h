@@ -36,6 +36,8 @@ void job_dir_note(const struct job_dir *dir, const char *field, json_t *value);
 /* Removes everything but results, and with those gone, a job directory that was not named. */
 void job_dir_destroy(struct job_dir *dir);
 
+/* For a step that srun launched. It is made only for results. The caller frees it; may be NULL. */
+char *job_dir_of_step(void);
 /* The folders in which jobs have their entries, the usual one first. */
 void job_dir_registries(struct strvec *folders);
 /* The same clearing up, for a job whose front end was killed. */

@@ -10,9 +10,11 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum {
     KEPT_DUMPS = 4,
+    LOGGED_STACK_LINES = 60,
     CONSOLE_RANKS = 16,
     LONGEST_ADVISED_COMMAND = 200,
 };
@@ -70,8 +72,9 @@ static void advise_debugging(const struct aftermath *aftermath)
     const json_t *culprit = json_array_get(findings->snapshots, (size_t)findings->first);
     const char *command =
         strlen(aftermath->command) <= LONGEST_ADVISED_COMMAND ? aftermath->command : "...";
-    const bool can_stop =
-        snapshot_place(culprit) && !will_hold(aftermath) && !job->settings->gdb_ranks;
+    const bool can_stop = snapshot_place(culprit) && !will_hold(aftermath) &&
+                          !job->settings->gdb_ranks &&
+                          !additions_tool(&job->settings->additions, findings->first);
     /* A debugger stops by itself only at a signal or an exception. */
     const bool traps =
         text_among(findings->verdict.outcome, (const char *const[]){"crash", "gpu-fault", NULL});
@@ -89,6 +92,19 @@ static void advise_debugging(const struct aftermath *aftermath)
     free(line);
 }
 
+/* The job's log may be all that its user looks at, and that survives a node's own /tmp. */
+static void show_stacks(const struct aftermath *aftermath)
+{
+    struct strvec lines = {0};
+    report_add_stacks(aftermath->findings.snapshots, &lines);
+    for (size_t index = 0; index < lines.count && index <= LOGGED_STACK_LINES; index++) {
+        char *line = mem_format("  %s\n", index < LOGGED_STACK_LINES ? lines.items[index] : "...");
+        aftermath->job->print(line);
+        free(line);
+    }
+    strvec_clear(&lines);
+}
+
 static void announce(struct aftermath *aftermath)
 {
     const struct job *job = aftermath->job;
@@ -98,6 +114,9 @@ static void announce(struct aftermath *aftermath)
     job->print(whole);
     free(whole);
     free(text);
+    if (findings->occasion == OCCASION_DEADLINE ||
+        (findings->occasion == OCCASION_SIGNAL && getenv("SLURM_JOB_ID") && !isatty(STDERR_FILENO)))
+        show_stacks(aftermath);
 
     struct error error = {0};
     aftermath->saved = report_save(job->dir->path, &findings->verdict, findings->snapshots, &error);
@@ -142,7 +161,7 @@ void aftermath_release(struct aftermath *aftermath)
     if (aftermath->stage != STAGE_CONCLUDING && aftermath->stage != STAGE_HELD)
         return;
     watch_stop(aftermath->timer);
-    if (findings->occasion == OCCASION_STALL) {
+    if (!occasion_is_final(findings->occasion)) {
         aftermath->stage = STAGE_NONE;
         return;
     }
@@ -263,7 +282,7 @@ void aftermath_begin(struct aftermath *aftermath, const struct findings *finding
     for (int rank = 0; rank < hub_size(job->hub); rank++) {
         const json_t *snapshot = json_array_get(findings->snapshots, (size_t)rank);
         json_t *order = message_put_flag(message_create("conclude"), "hang", is_hang);
-        message_put_flag(order, "final", findings->occasion != OCCASION_STALL);
+        message_put_flag(order, "final", occasion_is_final(findings->occasion));
         message_put_flag(message_put_flag(order, "hold", will_hold(aftermath)), "keep_dump",
                          rankset_has(dumps, rank));
         hub_send(hub_rank(job->hub, rank), order);

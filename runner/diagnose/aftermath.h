@@ -12,8 +12,14 @@ enum occasion {
     OCCASION_FAILURE,
     OCCASION_TIMEOUT, /* --hang-timeout */
     OCCASION_SIGNAL,
-    OCCASION_STALL, /* the one report of a job that is left running */
+    OCCASION_STALL,    /* the one report of a job that is left running */
+    OCCASION_DEADLINE, /* Slurm is about to end it */
 };
+
+static inline bool occasion_is_final(enum occasion occasion)
+{
+    return occasion != OCCASION_STALL && occasion != OCCASION_DEADLINE;
+}
 
 struct findings {
     enum occasion occasion;

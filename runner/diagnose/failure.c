@@ -212,14 +212,12 @@ char *verdict_text(const struct verdict *verdict)
     return text;
 }
 
-char *verdict_on_one(json_t *snapshot)
+struct verdict verdict_on_one(json_t *snapshot)
 {
     json_t *snapshots = json_pack("[O]", snapshot);
-    struct verdict verdict = verdict_on_failure(snapshots, 0);
-    char *text = verdict_text(&verdict);
-    verdict_clear(&verdict);
+    const struct verdict verdict = verdict_on_failure(snapshots, 0);
     json_decref(snapshots);
-    return text;
+    return verdict;
 }
 
 char *verdict_dump_path(const char *job_dir, int rank)

@@ -3,6 +3,7 @@
 #include "base/duration.h"
 #include "base/loop.h"
 #include "base/text.h"
+#include "diagnose/deadline.h"
 #include "diagnose/monitor.h"
 #include "diagnose/stacks.h"
 #include "diagnose/waits.h"
@@ -18,9 +19,8 @@ static const double GATHER_SECONDS = 0.08;
 static const double FAILING_RANK_SECONDS = 45;
 
 static const struct survey_request SURVEYS[] = {
-    [OCCASION_FAILURE] = {0, 4, 0, NULL, NULL},
-    [OCCASION_TIMEOUT] = {0.05, 5, 30, NULL, NULL},
-    [OCCASION_SIGNAL] = {0.15, 1, 2, NULL, NULL},
+    [OCCASION_FAILURE] = {0, 4, 0, NULL, NULL},   [OCCASION_TIMEOUT] = {0.05, 5, 30, NULL, NULL},
+    [OCCASION_SIGNAL] = {0.15, 1, 2, NULL, NULL}, [OCCASION_DEADLINE] = {1, 4, 4, NULL, NULL},
     [OCCASION_STALL] = {0.05, 5, 30, NULL, NULL},
 };
 
@@ -30,6 +30,7 @@ struct inquest {
     struct surveyor *surveyor;
     struct stacks_service *stacks;
     struct monitor *monitor; /* NULL without a probe */
+    struct deadline *deadline;
     double stall_seconds;
 
     bool closed; /* the final verdict has been given */
@@ -101,6 +102,8 @@ static char *occasion_text(const struct inquest *inquest, enum occasion occasion
     if (occasion == OCCASION_SIGNAL)
         return mem_format("the job is being ended by %s",
                           inquest->signal == SIGINT ? "SIGINT" : "SIGTERM");
+    if (occasion == OCCASION_DEADLINE)
+        return mem_strdup("the job is about to reach Slurm's time limit");
     char *time = duration_text(inquest->stall_seconds);
     char *text = mem_format("the job %s, with no progress for %s",
                             occasion == OCCASION_TIMEOUT ? "hangs" : "seems to hang", time);
@@ -126,17 +129,18 @@ static void on_surveyed(json_t *snapshots, void *context)
     } else {
         /* Without a failure after all, the ranks had been sent SIGTERM together with their agents.
          */
-        findings.occasion = is_stall ? findings.occasion : OCCASION_SIGNAL;
+        if (findings.occasion == OCCASION_FAILURE)
+            findings.occasion = OCCASION_SIGNAL;
         char *text = occasion_text(inquest, findings.occasion);
         findings.verdict = verdict_on_waiting(snapshots, text);
         free(text);
     }
     if (findings.occasion == OCCASION_TIMEOUT)
         findings.verdict.exit_code = STATUS_HANG;
-    if (text_equals(findings.verdict.outcome, "running"))
+    if (text_equals(findings.verdict.outcome, "running") && occasion_is_final(findings.occasion))
         findings.verdict.outcome = "killed";
     inquest->reported_stall = inquest->reported_stall || findings.occasion == OCCASION_STALL;
-    inquest->closed = findings.occasion != OCCASION_STALL;
+    inquest->closed = occasion_is_final(findings.occasion);
     json_incref(snapshots);
     aftermath_begin(inquest->aftermath, &findings);
 }
@@ -218,6 +222,14 @@ static void on_stalled(void *context)
         open_survey(inquest, has_limit ? OCCASION_TIMEOUT : OCCASION_STALL);
 }
 
+static void on_deadline(void *context)
+{
+    struct inquest *inquest = context;
+    if (!end_is_explained(inquest) && !inquest->survey && !inquest->failed_count &&
+        hub_connected(inquest->job->hub))
+        open_survey(inquest, OCCASION_DEADLINE);
+}
+
 static void on_blind(void *context)
 {
     const struct inquest *inquest = context;
@@ -280,6 +292,7 @@ struct inquest *inquest_create(struct job *job, struct aftermath *aftermath, str
         inquest->monitor = monitor_create(&(struct monitor_request){
             job->hub, inquest->surveyor, stall_seconds, job->settings->hang_seconds == 0,
             on_stalled, on_blind, inquest});
+    inquest->deadline = inquest->monitor ? deadline_create(on_deadline, inquest) : NULL;
     hub_subscribe(job->hub, "failed", on_failed, inquest);
     hub_subscribe(job->hub, "left", on_left, inquest);
     return inquest;
@@ -289,6 +302,7 @@ void inquest_destroy(struct inquest *inquest)
 {
     if (!inquest)
         return;
+    deadline_destroy(inquest->deadline);
     monitor_destroy(inquest->monitor);
     stacks_service_destroy(inquest->stacks);
     surveyor_destroy(inquest->surveyor);

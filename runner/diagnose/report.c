@@ -14,7 +14,7 @@ enum {
     STDERR_LINES = 20,
 };
 
-static void add_merged_stacks(const json_t *snapshots, struct strvec *lines)
+void report_add_stacks(const json_t *snapshots, struct strvec *lines)
 {
     struct stack_tree *tree = stack_tree_create();
     for (size_t rank = 0; rank < json_array_size(snapshots); rank++) {
@@ -32,7 +32,6 @@ static void add_merged_stacks(const json_t *snapshots, struct strvec *lines)
         strvec_clear(&host_labels);
         strvec_clear(&labels);
     }
-    strvec_add(lines, "\nStacks, from the outermost call in:");
     stack_tree_lines(tree, lines);
     stack_tree_destroy(tree);
 }
@@ -74,7 +73,8 @@ char *report_to_text(const struct verdict *verdict, const json_t *snapshots)
     struct strvec lines = {0};
     for (size_t index = 0; index < verdict->lines.count; index++)
         strvec_addf(&lines, "%s%s", index ? "  " : "", verdict->lines.items[index]);
-    add_merged_stacks(snapshots, &lines);
+    strvec_add(&lines, "\nStacks, from the outermost call in:");
+    report_add_stacks(snapshots, &lines);
     int detailed = 0;
     rankset_foreach(rank, verdict->culprits) {
         if (detailed++ < DETAILED_CULPRITS)

@@ -7,6 +7,8 @@
 #define REPORT_TEXT "report.txt"
 #define REPORT_JSON "report.json"
 
+/* Adds the lines of all ranks' stacks, merged. */
+void report_add_stacks(const json_t *snapshots, struct strvec *lines);
 /* The caller frees the results. */
 char *report_to_text(const struct verdict *verdict, const json_t *snapshots);
 json_t *report_to_json(const struct verdict *verdict, const json_t *snapshots);

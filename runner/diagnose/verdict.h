@@ -18,12 +18,12 @@ struct verdict verdict_on_failure(const json_t *snapshots, size_t first);
  * progress, and otherwise "running". `occasion` starts the first line.
  */
 struct verdict verdict_on_waiting(const json_t *snapshots, const char *occasion);
+/* For an agent that has only its own rank's failure. Its culprit is 0, whatever the rank. */
+struct verdict verdict_on_one(json_t *snapshot);
 void verdict_clear(struct verdict *verdict);
 
 /* These texts are the caller's to free. */
 char *verdict_text(const struct verdict *verdict);
-/* For an agent that has only its own rank's failure. */
-char *verdict_on_one(json_t *snapshot);
 char *verdict_dump_path(const char *job_dir, int rank);
 
 #endif

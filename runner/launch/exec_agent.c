@@ -84,17 +84,24 @@ static void take_directive(struct invocation *invocation, struct mpirun_use *use
     strvec_clear(&directives);
 }
 
-bool exec_agent_insert(struct invocation *invocation, const struct settings *settings,
-                       struct error *error)
+char *exec_agent_find(struct error *error)
 {
     char *folder = path_own_folder();
     char *agent = mem_format("%s/rankrun-agent", folder);
     free(folder);
-    if (!path_is_program(agent)) {
-        error_set(error, "%s is missing; install it beside rankrun, with make install", agent);
-        free(agent);
+    if (path_is_program(agent))
+        return agent;
+    error_set(error, "%s is missing; install it beside rankrun, with make install", agent);
+    free(agent);
+    return NULL;
+}
+
+bool exec_agent_insert(struct invocation *invocation, const struct settings *settings,
+                       struct error *error)
+{
+    char *agent = exec_agent_find(error);
+    if (!agent)
         return false;
-    }
     char *quoted = words_quote(agent);
     /* env would take a path with an equals sign for a variable. */
     const bool direct =

@@ -7,5 +7,7 @@
 /* Adds to the invocation's environment and briefing, and takes over the user's own agent. */
 bool exec_agent_insert(struct invocation *invocation, const struct settings *settings,
                        struct error *error);
+/* The agent's path, which the caller frees. NULL on error. */
+char *exec_agent_find(struct error *error);
 
 #endif

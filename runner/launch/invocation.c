@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "base/words.h"
+#include "launch/allocation.h"
 #include "launch/exec_agent.h"
 #include "options/options.h"
 #include "placement/process.h"
@@ -120,6 +121,36 @@ static void set_parameters(struct invocation *invocation)
                     is_4 ? "OMPI" : "PRTE");
 }
 
+static void fit_allocation(struct invocation *invocation, const struct settings *settings)
+{
+    const struct command_line *line = &invocation->line;
+    static const enum mpirun_meaning PLACING[] = {
+        MEANS_HOSTS,    MEANS_HOSTFILE, MEANS_OTHER_NODES, MEANS_COUNT_PER_PLACE,
+        MEANS_RANKFILE, MEANS_MAPPING,  MEANS_APP_FILE};
+    bool user_places = false;
+    for (size_t index = 0; index < COUNT_OF(PLACING); index++)
+        user_places = user_places || command_line_find(line, PLACING[index]);
+    const struct allocation_request request = {
+        .rank_count = invocation->shape.rank_count,
+        .may_move_ranks = !user_places && !settings->placement.gpu_share &&
+                          !text_equals(settings->placement.gpu_map, "none"),
+        .uses_all_nodes =
+            !command_line_find(line, MEANS_HOSTS) && !command_line_find(line, MEANS_HOSTFILE)};
+    struct strvec changes = {0};
+    struct strvec originals = {0};
+    allocation_adjust(&request, &changes, &invocation->notices);
+    for (size_t index = 0; index < changes.count; index++) {
+        char *name = mem_strndup(changes.items[index], strcspn(changes.items[index], "="));
+        const char *value = getenv(name);
+        strvec_addf(&originals, "%s%s%s", name, value ? "=" : "", value ? value : "");
+        free(name);
+    }
+    strvec_extend(&invocation->environment, changes.items);
+    invocation->briefing.items[BRIEFING_RESTORED] = words_join(&originals);
+    strvec_clear(&originals);
+    strvec_clear(&changes);
+}
+
 bool invocation_complete(struct invocation *invocation, const struct settings *settings,
                          const char *machine_cache, struct error *error)
 {
@@ -142,6 +173,7 @@ bool invocation_complete(struct invocation *invocation, const struct settings *s
     spell_out_own_programs(line);
     strvec_extend(&invocation->arguments, line->words.items);
     set_parameters(invocation);
+    fit_allocation(invocation, settings);
     invocation->briefing.items[BRIEFING_OPTIONS] =
         options_to_text(settings, OPTION_PLACES | OPTION_FOR_AGENT);
     return true;
@@ -154,8 +186,14 @@ char *invocation_to_text(const struct invocation *invocation)
     briefing_export(&invocation->briefing, &settings);
     struct strvec lines = {0};
     for (size_t index = 0; index < settings.count; index++) {
+        if (!strchr(settings.items[index], '='))
+            strvec_addf(&lines, "%s-u %s", lines.count ? "" : "env ", settings.items[index]);
+    }
+    for (size_t index = 0; index < settings.count; index++) {
         const char *setting = settings.items[index];
         const size_t name_length = strcspn(setting, "=");
+        if (!setting[name_length])
+            continue;
         char *value = words_quote(setting + name_length + 1);
         strvec_addf(&lines, "%.*s=%s", (int)name_length, setting, value);
         free(value);

@@ -12,7 +12,7 @@ struct invocation {
     struct job_shape shape;
 
     struct strvec arguments;   /* mpirun's, from argv[0] on */
-    struct strvec environment; /* NAME=VALUE to add, apart from the briefing */
+    struct strvec environment; /* as in a child_request, apart from the briefing */
     struct briefing briefing;
     struct strvec notices;
     bool starts_no_job; /* as with --help TOPIC */

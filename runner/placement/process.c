@@ -1,6 +1,7 @@
 /* Calls the kernel directly, because hwloc binds only through a loaded topology. */
 #include "placement/process.h"
 
+#include "base/child.h"
 #include "placement/bitmap.h"
 
 #include <errno.h>
@@ -126,13 +127,8 @@ bool placement_apply(const struct machine *machine, const struct plan_row *row, 
 {
     /* A job that another job's rank started must not seem to have that rank's GPU. */
     unsetenv("RANKRUN_GPU");
-    for (size_t index = 0; index < row->environment.count; index++) {
-        const char *setting = row->environment.items[index];
-        const size_t name_length = strcspn(setting, "=");
-        char *name = mem_strndup(setting, name_length);
-        setenv(name, setting + name_length + 1, 1);
-        free(name);
-    }
+    for (size_t index = 0; index < row->environment.count; index++)
+        child_change_variable(row->environment.items[index]);
     if (machine->from_file || !row->bind_cpus)
         return true;
     return bind_cpus(row->cpus, error) && prefer_memory(row->memory, error);

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# shellcheck disable=SC2154 # bats sets status, output and stderr
+# shellcheck disable=SC2154 # bats sets status, output and stderr; `start` sets job
 # `load helpers` at the top of every bats file. To run one file by hand:
 #
 #   BUILD=build [MPI_PREFIX=/path/to/openmpi5] bats tests/cli/NAME.bats
@@ -94,6 +94,34 @@ wait_until() {
 assert_no_leftovers() {
     WAIT_SECONDS=5 wait_until no_leftovers ||
         fail "left running:" "$(ps -o pid,stat,args -p "$(leftovers | paste -s -d ,)")"
+}
+
+only_on_version() {
+    [[ $MPI_MAJOR == "$1" ]] || skip "applies to Open MPI $1"
+}
+
+# write_script PATH: makes a shell script of standard input.
+write_script() {
+    mkdir -p "$(dirname "$1")"
+    { echo '#!/bin/sh' && cat; } >"$1"
+    chmod +x "$1"
+}
+
+assert_lines() {
+    assert_output "$(printf '%s\n' "$@")"
+}
+
+job_is_over() {
+    ! kill -0 "$job" 2>/dev/null
+}
+
+# Waits for the job from `start`, and leaves its results as `launch` does.
+finish() {
+    wait_until job_is_over
+    status=0
+    wait "$job" || status=$?
+    output=$(sort job.out)
+    stderr=$(<job.err)
 }
 
 # assert_equal ACTUAL EXPECTED

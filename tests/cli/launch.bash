@@ -15,17 +15,6 @@ setup() {
     launch_setup
 }
 
-only_on_version() {
-    [[ $MPI_MAJOR == "$1" ]] || skip "applies to Open MPI $1"
-}
-
-# write_script PATH: makes a shell script of standard input.
-write_script() {
-    mkdir -p "$(dirname "$1")"
-    { echo '#!/bin/sh' && cat; } >"$1"
-    chmod +x "$1"
-}
-
 # launch COMMAND...: `run` with INPUT as stdin and the lines of stdout sorted, since ranks race.
 launch() {
     # bats warns of every status 127, which here is often the right one.
@@ -49,10 +38,6 @@ works_as_mpirun() {
     assert_matches "$output" .
 }
 
-assert_lines() {
-    assert_output "$(printf '%s\n' "$@")"
-}
-
 # assert_refused STATUS PART...: one message, which has every part, and nothing else.
 assert_refused() {
     local part
@@ -70,19 +55,6 @@ assert_refused() {
 start() {
     setsid env --default-signal "$@" </dev/null >job.out 2>job.err 3>&- &
     job=$!
-}
-
-job_is_over() {
-    ! kill -0 "$job" 2>/dev/null
-}
-
-# Waits for the job from `start`, and leaves its results as `launch` does.
-finish() {
-    wait_until job_is_over
-    status=0
-    wait "$job" || status=$?
-    output=$(sort job.out)
-    stderr=$(<job.err)
 }
 
 # Waits for ranks 0 and 1 of record_signals.

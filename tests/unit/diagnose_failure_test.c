@@ -162,7 +162,9 @@ static void an_agent_alone_uses_its_own_rank_number(void **state)
 {
     (void)state;
     json_t *snapshot = fixture_json(RANK("'rank':5," FAILURE("abort", 7, 7, "")));
-    char *text = verdict_on_one(snapshot);
+    struct verdict verdict = verdict_on_one(snapshot);
+    char *text = verdict_text(&verdict);
+    verdict_clear(&verdict);
     assert_string_equal(text, "rank 5 (n1) called MPI_Abort with code 7\n");
     free(text);
     json_decref(snapshot);

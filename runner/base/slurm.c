@@ -1,0 +1,82 @@
+#include "base/slurm.h"
+
+#include "base/rankset.h"
+#include "base/strvec.h"
+#include "base/text.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    NODE_LIMIT = 1 << 20
+};
+
+static struct strvec items_of(const char *variable)
+{
+    struct strvec items = {0};
+    const char *text = getenv(variable);
+    if (text)
+        strvec_split(&items, text, ",");
+    return items;
+}
+
+int slurm_count(const char *variable)
+{
+    struct strvec items = items_of(variable);
+    int sum = 0;
+    for (size_t index = 0; index < items.count; index++) {
+        const char *colon = strrchr(items.items[index], ':');
+        int count = 0;
+        sum += text_to_count(colon ? colon + 1 : items.items[index], INT_MAX - sum, &count) ? count
+                                                                                            : 0;
+    }
+    strvec_clear(&items);
+    return sum;
+}
+
+int *slurm_counts_by_node(const char *variable, size_t *node_count)
+{
+    struct strvec items = items_of(variable);
+    int *counts = NULL;
+    bool valid = true;
+    *node_count = 0;
+    for (size_t index = 0; valid && index < items.count; index++) {
+        char *rest = items.items[index];
+        const char *number = strsep(&rest, "(");
+        const char *repeats = rest && *rest++ == 'x' ? strsep(&rest, ")") : "1";
+        int count = 0;
+        int nodes = 0;
+        valid = text_to_count(number, RANK_LIMIT, &count) &&
+                text_to_count(repeats, NODE_LIMIT - (int)*node_count, &nodes) && nodes > 0;
+        counts = valid ? mem_resize(counts, *node_count + (size_t)nodes, sizeof *counts) : counts;
+        while (valid && nodes-- > 0)
+            counts[(*node_count)++] = count;
+    }
+    strvec_clear(&items);
+    if (valid)
+        return counts;
+    free(counts);
+    *node_count = 0;
+    return NULL;
+}
+
+/* The step's daemon sets this from --gpu-bind, --gpus-per-task and --ntasks-per-gpu alike. */
+bool slurm_binds_gpus(void)
+{
+    const char *binding = getenv("SLURMD_TRES_BIND");
+    const char *of_gpus = binding ? strstr(binding, "gpu:") : NULL;
+    return of_gpus && !strstr(of_gpus, "none");
+}
+
+/* Where Slurm only confines a step to its CPUs, the list has the same mask for every task. */
+bool slurm_binds_cpus(void)
+{
+    struct strvec masks = items_of("SLURM_CPU_BIND_LIST");
+    const char *type = getenv("SLURM_CPU_BIND_TYPE");
+    bool differ = type && text_after(type, "rank");
+    for (size_t index = 1; index < masks.count; index++)
+        differ = differ || !text_equals(masks.items[index], masks.items[0]);
+    strvec_clear(&masks);
+    return differ;
+}

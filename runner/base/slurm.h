@@ -1,0 +1,17 @@
+/* What Slurm tells a job through its environment. */
+#ifndef RANKRUN_BASE_SLURM_H
+#define RANKRUN_BASE_SLURM_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* A count such as "4" or "a100:4", or the sum of a list of them. 0 if it is unset or no count. */
+int slurm_count(const char *variable);
+/* A count for each node, from a list such as "4(x2),3". NULL if there is none; else free it. */
+int *slurm_counts_by_node(const char *variable, size_t *node_count);
+
+/* Whether srun has given this task GPUs, or CPUs, of its own rather than the whole step's. */
+bool slurm_binds_gpus(void);
+bool slurm_binds_cpus(void);
+
+#endif

@@ -1,0 +1,179 @@
+#!/usr/bin/env bats
+# rankrun in Slurm's allocations, as sites ask for them.
+# shellcheck disable=SC2016,SC2154 # the jobs expand their own variables; bats sets stderr
+
+load cluster
+
+# assert_own_gpus COUNT: that many ranks have reported, each with a GPU that no other has.
+assert_own_gpus() {
+    assert_success
+    assert_equal "$(awk '$3 ~ /^0000:/ && !seen[$3]++' <<<"$output" | wc -l) of $(wc -l <<<"$output")" "$1 of $1"
+}
+
+ranks_by_node() {
+    cut -d ' ' -f 2 <<<"$output" | sort | uniq -c | awk '{ print $2 ":" $1 }' | paste -s -d ' '
+}
+
+job_is_waiting() {
+    on login rankrun stacks 2>/dev/null | grep -q "$1"
+}
+
+@test "with --gres, --gpus-per-node and --gpus, every task is a rank with its own GPU" {
+    local request
+    for request in --gres=gpu:3 --gpus-per-node=3 --gpus=6; do
+        batch "-w node[1-2] --ntasks-per-node=3 $request" "rankrun ./show"
+        assert_own_gpus 6
+    done
+}
+
+@test "with --gpus-per-task=1, a remote node's ranks get a GPU each, where mpirun gives them one" {
+    batch "-w node[1-2] --ntasks-per-node=3 --gpus-per-task=1" \
+        "mpirun sh -c 'echo \$(hostname) \$CUDA_VISIBLE_DEVICES' >plain; rankrun ./show"
+    assert_own_gpus 6
+    assert_equal "$(grep node2 plain | sort -u)" "node2 0"
+}
+
+@test "nodes with different task counts each get their whole share" {
+    batch "-N 3 -n 9 --gpus-per-task=1" "rankrun ./show"
+    assert_own_gpus 9
+}
+
+@test "ranks follow the GPUs when Slurm has spread the tasks otherwise" {
+    batch "-w node[1-2] -n 8 --gres=gpu:4" "echo \$SLURM_TASKS_PER_NODE >tasks; rankrun ./show"
+    assert_equal "$(<tasks)" 7,1
+    assert_own_gpus 8
+    assert_stderr_contains "more tasks than GPUs on a node (7,1)"
+    batch "-w node[1-2] --ntasks-per-node=8 --gres=gpu:2" "rankrun -n 4 ./show"
+    assert_own_gpus 4
+    assert_equal "$(ranks_by_node)" "node1:2 node2:2"
+}
+
+@test "more tasks than GPUs are refused, unless they may share" {
+    batch "-w node1 -n 3 --gres=gpu:2" "rankrun --gpu-share ./show; rankrun ./show"
+    assert_status 2
+    assert_equal "$(ranks_by_node)" node1:3
+    assert_stderr_contains "3 ranks on a node with 2 GPUs"
+}
+
+@test "ranks see the script's own Slurm variables" {
+    batch "-w node[1-2] --ntasks-per-node=2 -c 2 --gpus-per-task=1" \
+        "rankrun sh -c 'echo \$SLURM_GPUS_PER_TASK \$SLURM_CPUS_PER_TASK \${SLURM_GPUS_PER_NODE-unset}'"
+    assert_lines "1 2 unset" "1 2 unset" "1 2 unset" "1 2 unset"
+}
+
+@test "from salloc on the login node, all nodes are remote" {
+    launch salloc --quiet -w "node[1-2]" --ntasks-per-node=2 --gpus-per-task=1 rankrun ./show
+    assert_own_gpus 4
+}
+
+@test "part of a node stays within its GPUs and CPUs" {
+    (($(nproc) >= 2)) || skip "needs two CPUs"
+    on login sbatch -w node3 -n 1 --gres=gpu:1 --output /dev/null \
+        --wrap 'inspect CUDA_VISIBLE_DEVICES >neighbour; sleep 100'
+    wait_until test -s neighbour
+    local neighbour_cpus
+    neighbour_cpus=$(grep -o 'cpus=[^ ]*' neighbour)
+    assert_contains "$(<neighbour)" CUDA_VISIBLE_DEVICES=0
+    launch salloc --quiet -w node1,node3 --ntasks-per-node=1 --gpus-per-task=1 \
+        sh -c 'rankrun inspect RANKRUN_GPU; srun -N 1 -n 1 -w node3 inspect >granted'
+    assert_success
+    local rank
+    rank=$(grep RANKRUN_GPU=0000:31:00.0 <<<"$output")
+    assert_contains "$rank" "$(grep -o 'cpus=[^ ]*' granted) "
+    assert_lacks "$rank" "$neighbour_cpus "
+}
+
+@test "each launch of a script has the id SLURM_JOB_ID.N" {
+    batch "-w node[1-2] --ntasks-per-node=1 --gres=gpu:1" \
+        "for turn in 1 2 3; do rankrun -n 1 sh -c 'basename \$RANKRUN_JOB_DIR'; done"
+    assert_lines "$batch_job.0" "$batch_job.1" "$batch_job.2"
+}
+
+@test "scancel leaves the stacks of every node in the job's log" {
+    submit "-w node[1-2] --ntasks-per-node=2 --gres=gpu:2" "rankrun receive_cycle"
+    wait_until job_is_waiting "ranks 2-3 are waiting in MPI_Finalize"
+    on login scancel "$batch_job"
+    wait_until grep -q "full report" job.err
+    finish_batch
+    assert_stderr_contains "ranks 0-1 (node1) wait for each other in a cycle"
+    assert_stderr_contains "[0-1] main (receive_cycle.c:11)"
+    assert_stderr_contains "[2-3] main (receive_cycle.c:14)"
+    assert_no_leftovers
+}
+
+@test "a wall-time limit finds the stacks in the log already" {
+    submit "-w node[1-2] --ntasks-per-node=2 --gres=gpu:2 --time=10" "rankrun receive_cycle"
+    wait_until test -e job.err
+    cluster root login scontrol update "job=$batch_job" "EndTime=now+20"
+    wait_until grep -q "full report" job.err
+    assert_contains "$(<job.err)" "the job is about to reach Slurm's time limit: ranks 0-1"
+    assert_contains "$(<job.err)" "[2-3] main (receive_cycle.c:14)"
+    assert_lacks "$(<job.err)" CANCELLED
+    # Slurm looks at its limits twice a minute.
+    only_on_version 4
+    WAIT_SECONDS=90 finish_batch
+    assert_stderr_contains "DUE TO TIME LIMIT"
+    assert_no_leftovers
+}
+
+@test "a job that was making progress is not called a hang when Slurm ends it" {
+    submit "-w node[1-2] --ntasks-per-node=1 --gres=gpu:1" \
+        "rankrun --job-dir results rankrun-kernel jacobi --device cpu --size 2000 --iterations 100000"
+    wait_until job_is_waiting jacobi
+    on login scancel "$batch_job"
+    wait_until grep -q "full report" job.err
+    assert_equal "$(jq -c '[.outcome, .culprits]' results/report.json)" '["killed",[]]'
+}
+
+@test "attach and stacks reach a batch job from the login node" {
+    submit "-w node[1-2] --ntasks-per-node=1 --gres=gpu:1" "rankrun debuggee wait"
+    wait_until test -e ready.0 -a -e ready.1
+    launch rankrun ps
+    assert_matches "$output" "$batch_job.0 +running +node1 +2"
+    run on login rankrun stacks "$batch_job" --json
+    assert_equal "$(jq -c '[.outcome, .ranks[].host]' <<<"$output")" '["running","node1","node2"]'
+    echo "shell hostname" >commands
+    launch rankrun attach "$batch_job.0" --gdb 1 --gdb-script commands
+    assert_success
+    assert_contains "$output$stderr" "[1] node2"
+    touch go
+    finish_batch
+    assert_success
+    assert_output "sum 126"
+}
+
+@test "submit sizes a study for its largest point, and the study runs there" {
+    cat >"my study.yaml" <<'END'
+command: [sh, -c, 'test -n "$RANKRUN_GPU" && echo "took $((600 / ${ranks})) s"']
+study:
+  ranks: [1, 6]
+  repeats: 1
+  warm-ups: 0
+  metric: {pattern: 'took (\d+) s'}
+slurm:
+  gpus-per-node: 4
+  output: job.out
+  error: job.err
+  comment: it's "#1" \ $(touch ran)
+END
+    launch rankrun submit "my study.yaml" --out results
+    assert_matches "$output" "^Submitted batch job [0-9]+$"
+    local description
+    description=$(on login scontrol show job "${output##* }")
+    assert_contains "$description" "JobName=my study"
+    assert_contains "$description" "Comment=it's \"#1\" \\ \$(touch ran)"
+    finish_batch
+    assert_equal "$(cut -d , -f 1-4,8 results/summary.csv | tr -d '\r' | tail -n 1)" 6,1,0,100,1
+    assert_equal "$(jq -cs 'map(.placement // empty | map(.model) | unique)' results/samples.jsonl)" \
+        '[["Alpha"],["Alpha","Beta"]]'
+    [[ ! -e ran ]]
+}
+
+@test "submit runs a job file's job" {
+    printf '%s\n' "command: ./show" "ranks: 5" \
+        "slurm: {gres: 'gpu:4', time: 2m, output: job.out, error: job.err}" >job.yaml
+    launch rankrun submit job.yaml
+    finish_batch
+    status=0
+    assert_own_gpus 5
+}

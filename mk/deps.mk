@@ -17,7 +17,7 @@ BUILD_PACKAGES := gcc libc6-dev pkg-config openmpi-bin libopenmpi-dev libhwloc-d
     libevent-dev libpng-dev libsodium-dev libdw-dev libedit-dev libyaml-dev
 TEST_PACKAGES := bats libcmocka-dev jq procps util-linux hwloc-nox numactl iproute2 man-db g++ \
     gfortran clang libclang-rt-dev gdb gdbserver tmux valgrind python3-mpi4py openssh-server \
-    openssh-client chromium python3-jsonschema python3-yaml
+    openssh-client chromium libxml2-utils time python3-jsonschema python3-yaml
 LINT_PACKAGES := clang-format clang-tidy shellcheck mypy
 
 .PHONY: deps

@@ -58,7 +58,7 @@ teardown() {
 
 # launch COMMAND...: `run` on the login node, with the lines of stdout sorted, since ranks race.
 launch() {
-    BATS_WARNING_FILE=/dev/null run --separate-stderr on login timeout -k 5 120 "$@" </dev/null
+    BATS_WARNING_FILE=/dev/null run --separate-stderr on login timeout -k 5 60 "$@" </dev/null
     output=$(sort -n <<<"$output")
 }
 

@@ -42,7 +42,7 @@ needs_pmix() {
 
 @test "a crash and an abort are reported with rank and line, and keep their status" {
     needs_pmix
-    launch srun --mpi=pmix -w node1,node2 --ntasks-per-node=1 --gres=gpu:1 rankrun exec --job-dir results segfault
+    launch srun --mpi=pmix -K -w node1,node2 --ntasks-per-node=1 --gres=gpu:1 rankrun exec --job-dir results segfault
     assert_status 139
     assert_stderr_contains "rank 1 (node2, GPU 0) crashed: segmentation fault"
     assert_stderr_contains "step (segfault.c:8)"

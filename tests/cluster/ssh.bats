@@ -38,12 +38,12 @@ open_terminal() {
 }
 
 @test "a crash and a hang get one verdict for all nodes, and the hooks run there" {
-    launch rankrun -H node1:1,node2:1,node3:1 --job-dir crash --hook 'failure=hostname >>failed' segfault
+    launch rankrun -H node1:1,node2:1,node3:1 --job-dir crash --hook 'failure=hostname >>failed' "$BUILD/examples/segfault"
     assert_status 139
     assert_stderr_contains "rank 1 (node2, GPU 0) crashed"
     assert_equal "$(jq -c '[.culprits, .ranks[].gpu]' crash/report.json)" '[[1],"0000:10:00.0","0000:20:00.0","0000:30:00.0"]'
     assert_equal "$(<failed)" node2
-    launch rankrun -H node1:1,node2:1,node3:1 --hang-timeout 3 --hook 'hang=hostname >>hung' receive_cycle
+    launch rankrun -H node1:1,node2:1,node3:1 --hang-timeout 3 --hook 'hang=hostname >>hung' "$BUILD/examples/receive_cycle"
     assert_status 124
     assert_stderr_contains "wait for each other in a cycle"
     assert_equal "$(sort hung | paste -s -d ,)" node1,node2,node3
@@ -51,7 +51,7 @@ open_terminal() {
 }
 
 @test "the console on the login node drives ranks on two others" {
-    open_terminal rankrun -H node1,node3 --gdb all debuggee
+    open_terminal rankrun -H node1,node3 --gdb all "$BUILD/tests/debuggee"
     wait_until screen_has "(rankrun"
     type_line "shell hostname"
     wait_until screen_has "[1] node3"
@@ -62,7 +62,7 @@ open_terminal() {
 }
 
 @test "stacks and an interactive attach reach a job on another node by ssh" {
-    start ssh node1 "cd '$PWD' && PATH='$(on login printenv PATH)' OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,tcp rankrun -H node1,node2 debuggee wait"
+    start ssh node1 "cd '$PWD' && PATH='$(on login printenv PATH)' OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,tcp rankrun -H node1,node2 '$BUILD/tests/debuggee' wait"
     wait_until test -e ready.0 -a -e ready.1
     run on login rankrun stacks --json
     assert_equal "$(jq -c '[.outcome, .ranks[].host]' <<<"$output")" '["running","node1","node2"]'

@@ -7,6 +7,11 @@
 # hang-timeout: 30m
 # gdb-path: /opt/cuda/bin/cuda-gdb
 
+# Behind a firewall: where rankrun listens for the agents on other nodes. Each job that spans nodes
+# takes one port on the node that it starts from.
+# control-interface: ib0
+# control-ports: 50000-50099
+
 # These apply only to job files.
 # mpirun-args: --map-by node
 # env:

@@ -1,6 +1,7 @@
 #include "control/link.h"
 
 #include "base/loop.h"
+#include "base/strvec.h"
 #include "control/sockets.h"
 
 #include <stdlib.h>

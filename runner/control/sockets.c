@@ -1,12 +1,11 @@
 #include "control/sockets.h"
 
+#include "base/memory.h"
 #include "base/path.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ifaddrs.h>
 #include <limits.h>
-#include <net/if.h>
 #include <netdb.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -63,55 +62,6 @@ int socket_listen_unix(const char *path)
 int socket_dial_unix(const char *path)
 {
     return open_unix(path, false);
-}
-
-static int listen_everywhere(int family)
-{
-    const struct sockaddr_storage any = {.ss_family = (sa_family_t)family};
-    const int descriptor = socket(family, STREAM, 0);
-    if (descriptor >= 0 && family == AF_INET6)
-        setsockopt(descriptor, IPPROTO_IPV6, IPV6_V6ONLY, &(int){0}, sizeof(int));
-    return keep_if(descriptor >= 0 &&
-                       bind(descriptor, (const struct sockaddr *)&any, sizeof any) == 0 &&
-                       listen(descriptor, SOMAXCONN) == 0,
-                   descriptor);
-}
-
-static bool leads_here_from_outside(const struct ifaddrs *interface)
-{
-    const struct sockaddr *address = interface->ifa_addr;
-    if (!address || !(interface->ifa_flags & IFF_UP) || (interface->ifa_flags & IFF_LOOPBACK))
-        return false;
-    if (address->sa_family != AF_INET6)
-        return address->sa_family == AF_INET;
-    struct sockaddr_in6 six;
-    memcpy(&six, address, sizeof six);
-    return !IN6_IS_ADDR_LINKLOCAL(&six.sin6_addr);
-}
-
-int socket_listen_tcp(struct strvec *endpoints)
-{
-    int descriptor = listen_everywhere(AF_INET6);
-    if (descriptor < 0)
-        descriptor = listen_everywhere(AF_INET);
-    struct sockaddr_storage bound;
-    socklen_t size = sizeof bound;
-    char port[NI_MAXSERV];
-    struct ifaddrs *interfaces = NULL;
-    if (descriptor < 0 || getsockname(descriptor, (struct sockaddr *)&bound, &size) != 0 ||
-        getnameinfo((struct sockaddr *)&bound, size, NULL, 0, port, sizeof port, NI_NUMERICSERV) ||
-        getifaddrs(&interfaces) != 0)
-        return keep_if(false, descriptor);
-
-    for (const struct ifaddrs *next = interfaces; next; next = next->ifa_next) {
-        char address[NI_MAXHOST];
-        if (leads_here_from_outside(next) &&
-            getnameinfo(next->ifa_addr, sizeof(struct sockaddr_in6), address, sizeof address, NULL,
-                        0, NI_NUMERICHOST) == 0)
-            strvec_addf(endpoints, "%s/%s", address, port);
-    }
-    freeifaddrs(interfaces);
-    return descriptor;
 }
 
 int socket_dial_tcp(const char *endpoint)

@@ -2,14 +2,10 @@
 #ifndef RANKRUN_CONTROL_SOCKETS_H
 #define RANKRUN_CONTROL_SOCKETS_H
 
-#include "base/strvec.h"
-
 int socket_listen_unix(const char *path);
 int socket_dial_unix(const char *path);
 
-/* Listens on a free TCP port, and adds "ADDRESS/PORT" for each way that other nodes may have in. */
-int socket_listen_tcp(struct strvec *endpoints);
-/* Returns before the connection is made. */
+/* To "ADDRESS/PORT". Returns before the connection is made. */
 int socket_dial_tcp(const char *endpoint);
 
 /* Without its domain. The text lasts as long as the process. */

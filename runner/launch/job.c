@@ -5,6 +5,7 @@
 #include "control/sockets.h"
 #include "launch/arrivals.h"
 #include "launch/keyboard.h"
+#include "launch/ports.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -83,17 +84,18 @@ static void open_channel(struct job *job, struct invocation *invocation)
 {
     char *socket_path = job_private_file(job, PRIVATE_SOCKET);
     const int local = socket_path ? socket_listen_unix(socket_path) : -1;
-    free(socket_path);
     if (local >= 0)
         hub_listen(job->hub, local);
-
-    struct strvec endpoints = {0};
-    const int remote = invocation->shape.may_span ? socket_listen_tcp(&endpoints) : -1;
-    if (remote >= 0)
-        hub_listen(job->hub, remote);
-    if (local < 0 || (remote < 0 && invocation->shape.may_span))
+    else
         job_say(job, "cannot open the control channel: %s; the job runs without it",
                 strerror(errno));
+    free(socket_path);
+
+    struct strvec endpoints = {0};
+    struct error error = {0};
+    if (invocation->shape.may_span && !ports_open(job->hub, job->settings, &endpoints, &error))
+        job_say(job, "%s; the job runs, but ranks on other nodes cannot report", error.message);
+    error_clear(&error);
 
     char **items = invocation->briefing.items;
     items[BRIEFING_ENDPOINTS] = strvec_join(&endpoints, ",");

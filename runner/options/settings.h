@@ -14,6 +14,11 @@ enum on_failure {
     ON_FAILURE_NONE,
 };
 
+struct port_range {
+    int low; /* 0 for any port */
+    int high;
+};
+
 struct settings {
     struct placement_options placement;
     char *topology; /* absolute, as are the other paths that agents read */
@@ -28,6 +33,9 @@ struct settings {
     enum on_failure on_failure;
     double hold_seconds;
     double hang_seconds; /* 0 for no limit */
+
+    char *control_interfaces; /* names with commas between them; NULL for all */
+    struct port_range control_ports;
 
     char *mpirun;
     char *job_dir;

@@ -4,6 +4,8 @@
 #include "base/duration.h"
 #include "base/path.h"
 
+#include <net/if.h>
+#include <netinet/in.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -123,6 +125,36 @@ static bool set_hang_timeout(struct settings *settings, const char *value, struc
     return duration_parse(value, &settings->hang_seconds, error);
 }
 
+static bool set_control_interface(struct settings *settings, const char *value, struct error *error)
+{
+    struct strvec names = {0};
+    strvec_split(&names, value, ",");
+    bool valid = names.count > 0;
+    for (size_t index = 0; index < names.count; index++) {
+        const char *name = names.items[index];
+        valid = valid && strlen(name) < IF_NAMESIZE && !strpbrk(name, "/ ") &&
+                name[strspn(name, "0123456789.")];
+    }
+    strvec_clear(&names);
+    mem_replace(&settings->control_interfaces, value);
+    return valid ||
+           error_usage(error, "'%s' is not a list of interface names, such as ib0,eth1", value);
+}
+
+static bool set_control_ports(struct settings *settings, const char *value, struct error *error)
+{
+    struct port_range *ports = &settings->control_ports;
+    const char *dash = strchr(value, '-');
+    char *low = mem_strndup(value, strcspn(value, "-"));
+    const bool valid = text_to_count(low, UINT16_MAX, &ports->low) &&
+                       text_to_count(dash ? dash + 1 : low, UINT16_MAX, &ports->high) &&
+                       ports->low >= IPPORT_RESERVED && ports->low <= ports->high;
+    free(low);
+    return valid ||
+           error_usage(error, "'%s' is not a range of ports from %d to %d, such as 50000-50099",
+                       value, IPPORT_RESERVED, UINT16_MAX);
+}
+
 const struct option_row option_table[] = {
     {"gpu-map", "packed|spread|none|LIST", OPTION_PLACES | OPTION_IS_LIST, set_gpu_map,
      "which GPU each of a node's ranks gets"},
@@ -155,6 +187,10 @@ const struct option_row option_table[] = {
      "explain it; also open the console; also keep the job; nothing"},
     {"hang-timeout", "TIME", OPTION_WATCHES, set_hang_timeout,
      "report and end a job that waits this long without progress"},
+    {"control-interface", "NAMES", OPTION_IS_LIST | OPTION_WATCHES, set_control_interface,
+     "listen for other nodes' agents only on these interfaces"},
+    {"control-ports", "LOW-HIGH", OPTION_WATCHES, set_control_ports,
+     "listen for them on a port in this range"},
     {"mpirun", "PATH", 0, set_mpirun, "the mpirun to use, instead of the first on PATH"},
     {"job-dir", "DIR", OPTION_IS_PATH | OPTION_WATCHES, set_job_dir,
      "where reports and other results go"},
@@ -181,6 +217,7 @@ void settings_clear(struct settings *settings)
     free(settings->gdb_script);
     free(settings->gdb_path);
     additions_clear(&settings->additions);
+    free(settings->control_interfaces);
     free(settings->mpirun);
     free(settings->job_dir);
     strvec_clear(&settings->given);

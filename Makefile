@@ -50,7 +50,7 @@ Variables
   OPENMPI5       the Open MPI 5 on which tests and benchmarks run again ($(OPENMPI5))
   CUDA_GDB       the cuda-gdb that the tests use ($(CUDA_GDB))
   FUZZ_SECONDS   how long fuzz searches with each target ($(FUZZ_SECONDS))
-  UNIT_TESTS, CLI_TESTS, FUZZ_TESTS, BENCHMARKS
+  UNIT_TESTS, CLI_TESTS, CLUSTER_TESTS, FUZZ_TESTS, BENCHMARKS
                  the files to run, if not all
 endef
 

@@ -64,6 +64,7 @@ void launch_clear(struct launch *launch)
     settings_clear(&launch->settings);
     strvec_clear(&launch->words);
     strvec_clear(&launch->private_variables);
+    error_clear(&launch->doubt);
     error_clear(&launch->missing_workdir);
     *launch = (struct launch){0};
 }

@@ -12,6 +12,7 @@ struct launch {
     size_t program;                  /* the word that names the first program */
     size_t program_end;              /* the word after its arguments */
     struct strvec private_variables; /* the names that only its own `env` gives it */
+    struct error doubt;              /* what is valid, but may not be meant */
     struct error missing_workdir;    /* no error yet: other nodes may have the folder */
 };
 

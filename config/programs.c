@@ -201,9 +201,10 @@ static bool is_operator(const struct node *command, const char *word)
     return is_bare;
 }
 
-static bool add_command(const struct node *command, const struct scope *scope, struct strvec *words,
-                        struct error *error)
+static bool add_command(const struct node *command, const struct scope *scope,
+                        struct launch *launch, struct error *error)
 {
+    struct strvec *words = &launch->words;
     const size_t first = words->count;
     if (!template_words(scope, command, words, error) ||
         !check_program(command, words->count > first ? words->items[first] : "", error))
@@ -218,10 +219,10 @@ static bool add_command(const struct node *command, const struct scope *scope, s
                               "mpirun takes a lone colon for the start of another program; list "
                               "several under 'programs'");
         if (is_operator(command, word))
-            return node_error(command, error,
-                              "no shell reads this command; for %s, write [sh, -c, '...'], or put "
-                              "quotes round it to pass it on",
-                              word);
+            node_blame(command, &launch->doubt,
+                       "no shell reads this command, so %s goes to the program as an argument; for "
+                       "a shell, write [sh, -c, '...']",
+                       word);
     }
     return true;
 }
@@ -253,7 +254,7 @@ static bool add_program(const struct programs_request *request, const struct nod
     if (index == 0)
         launch->program = words->count;
     const struct node *command = node_get(program ? program : request->root, "command");
-    if (!add_command(command, request->scope, words, error))
+    if (!add_command(command, request->scope, launch, error))
         return false;
     if (index == 0)
         note_first_program(request, program, launch);

@@ -29,6 +29,8 @@ struct activity activity_read(const struct record *record)
         if (tid == 0 && index < RECORD_THREADS - 1)
             break;
         activity.progress += thread->progress;
+        if (thread->progress_ms > activity.progress_ms)
+            activity.progress_ms = thread->progress_ms;
         activity.polls += thread->polls;
         if (tid <= 0 || kill(tid, 0) != 0)
             continue;

@@ -6,6 +6,7 @@
 
 struct activity {
     uint64_t progress;
+    int64_t progress_ms;
     uint64_t polls;
     const struct record_thread *in_mpi; /* in a call, or last in one that found nothing; or NULL */
     const struct record_thread *on_gpu; /* the same for CUDA */

@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 static const double FLUSH_SECONDS = 2;
+static const double HELLO_SECONDS = 0.5;
 static const double REFUSAL_SECONDS = 10;
 
 struct subscription {
@@ -139,6 +140,7 @@ void agent_connect(struct agent *agent)
     agent->link =
         link_create(socket_path, keyed ? items[BRIEFING_ENDPOINTS] : NULL, &key, on_message, agent);
     free(socket_path);
+    agent->dialled = loop_now();
     link_send(agent->link, json_incref(agent->hello));
 }
 
@@ -192,9 +194,11 @@ void agent_refuse(struct agent *agent, const struct error *error)
 
 void agent_exit(struct agent *agent)
 {
-    /* Behind a blocked port the dialling never ends, and a job that has nothing to say need not. */
+    /* Behind a blocked port the dialling never ends, and a hello alone is not worth much waiting.
+     */
     const bool matters = agent->unheard.count > 0 || link_state(agent->link) == LINK_OPEN;
-    if (matters && !link_flush(agent->link, FLUSH_SECONDS) && !link_was_open(agent->link))
+    const double seconds = matters ? FLUSH_SECONDS : agent->dialled + HELLO_SECONDS - loop_now();
+    if (seconds > 0 && !link_flush(agent->link, seconds) && !link_was_open(agent->link))
         print_unheard(agent);
     child_imitate(agent->wait_status);
 }

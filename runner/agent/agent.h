@@ -28,6 +28,7 @@ struct agent {
 
     json_t *hello;
     struct link *link;
+    double dialled;
     struct strvec unheard; /* what agent_say could not yet hand to the front end */
     struct subscription *subscriptions;
     size_t subscription_count;

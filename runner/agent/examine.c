@@ -24,6 +24,8 @@
 
 /* Long enough to see a loop of tests go round, even on a crowded node. */
 static const double POLL_WATCH_SECONDS = 0.03;
+/* A rank that SIGTERM stopped was making progress if it had made some this shortly before. */
+static const int64_t RECENT_MS = 1000;
 
 struct answer {
     int source;
@@ -49,7 +51,11 @@ static struct waiting watch(const struct record *record, const struct examinatio
                                                                               : seconds;
     nanosleep(&(struct timespec){.tv_nsec = (long)(seconds * 1e9)}, NULL);
     const struct activity later = activity_read(record);
-    message_put_flag(snapshot, "progressing", later.progress != earlier.progress);
+    const bool was_stopped = examination->event && examination->event->kind == EVENT_SIGNAL &&
+                             examination->event->code == SIGTERM;
+    message_put_flag(snapshot, "progressing",
+                     later.progress != earlier.progress ||
+                         (was_stopped && record_now_ms() - later.progress_ms < RECENT_MS));
     struct waiting waiting = {record, activity_waits_in_mpi(&earlier, &later) ? later.in_mpi : NULL,
                               activity_waits_for_gpu(&earlier, &later) ? later.on_gpu : NULL, NULL};
     /* What other threads wait for says nothing about the one that failed. */

@@ -6,7 +6,9 @@
 
 void strvec_take(struct strvec *list, char *text)
 {
-    list->items = mem_resize(list->items, list->count + 2, sizeof *list->items);
+    /* The room doubles, and is always enough for the next power of two and the NULL. */
+    if ((list->count & (list->count - 1)) == 0)
+        list->items = mem_resize(list->items, 2 * list->count + 2, sizeof *list->items);
     list->items[list->count++] = text;
     list->items[list->count] = NULL;
 }

@@ -43,6 +43,7 @@ int launch_from_file(struct launch *launch, struct error *error);
 bool run_prepare(struct recipe *recipe, struct launch *launch, struct error *error);
 /* Settles what depends on the mpirun and the hosts, just before the launch. */
 bool run_suit_machine(struct launch *launch, struct error *error);
+void run_voice_doubt(const struct launch *launch);
 char *study_folder(const struct recipe *recipe);
 
 /* With NULL, the help for a launch, which lists the subcommands too. */

@@ -3,6 +3,9 @@
 #include "launch/invocation.h"
 #include "study/sweep.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 /* A file with a study runs once, with the study's first value wherever the job has none. */
 static bool borrow_from_study(struct recipe *recipe, int *ranks, struct error *error)
 {
@@ -35,6 +38,15 @@ bool run_prepare(struct recipe *recipe, struct launch *launch, struct error *err
            recipe_launch(recipe, recipe_scope(recipe, NULL, ranks), launch, error);
 }
 
+void run_voice_doubt(const struct launch *launch)
+{
+    const char *doubt = launch->doubt.message;
+    char *inert = doubt && !launch->settings.quiet ? text_inert(doubt, strlen(doubt)) : NULL;
+    if (inert)
+        fprintf(stderr, "rankrun: %s\n", inert);
+    free(inert);
+}
+
 bool run_suit_machine(struct launch *launch, struct error *error)
 {
     if (!launch->private_variables.count && !launch->missing_workdir.message)
@@ -56,8 +68,10 @@ int command_run(char *const *arguments, struct settings *settings, struct error 
     struct recipe recipe = {0};
     struct launch launch = {0};
     int status = 0;
-    if (recipe_load(&recipe, arguments, error) && run_prepare(&recipe, &launch, error))
+    if (recipe_load(&recipe, arguments, error) && run_prepare(&recipe, &launch, error)) {
+        run_voice_doubt(&launch);
         status = launch_from_file(&launch, error);
+    }
     launch_clear(&launch);
     recipe_clear(&recipe);
     return status;

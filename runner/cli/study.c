@@ -108,6 +108,7 @@ static int start(const struct sweep *sweep, struct error *error)
     struct settings *settings = &launch.settings;
     int status = 0;
     bool ready = sweep_launch(sweep, point, &launch, error);
+    run_voice_doubt(&launch);
     if (ready && (settings->gdb_ranks || settings->on_failure == ON_FAILURE_DEBUG) &&
         !settings->gdb_script)
         ready = error_usage(error, "a study's runs have no terminal for the debugger; add "

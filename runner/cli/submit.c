@@ -72,6 +72,7 @@ static void submit(const struct recipe *recipe, bool is_study, const struct laun
     }
     if (largest->ranks && !preflight_check_ranks(settings, largest->ranks, error))
         return;
+    run_voice_doubt(largest);
     struct strvec command = {0};
     add_command(recipe, is_study, &command);
     const bool shares_gpus =

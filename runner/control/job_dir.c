@@ -6,9 +6,9 @@
 #include "control/message.h"
 #include "control/sockets.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,6 +16,12 @@
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
+
+#define COUNTER_PREFIX ".launches."
+
+enum {
+    COUNTER_SECONDS = 31 * 24 * 3600
+};
 
 static char *state_registry(void)
 {
@@ -63,21 +69,50 @@ char *job_dir_of_step(void)
     return path;
 }
 
+static void sweep_counters(const char *registry)
+{
+    DIR *entries = opendir(registry);
+    for (const struct dirent *entry = NULL; entries && (entry = readdir(entries));) {
+        struct stat status;
+        if (text_after(entry->d_name, COUNTER_PREFIX) &&
+            fstatat(dirfd(entries), entry->d_name, &status, 0) == 0 &&
+            time(NULL) - status.st_mtime > COUNTER_SECONDS)
+            unlinkat(dirfd(entries), entry->d_name, 0);
+    }
+    if (entries)
+        closedir(entries);
+}
+
+/* A file's length counts a Slurm job's launches, since those that end well leave nothing else. */
+static int count_launch(const char *registry, int slurm_job)
+{
+    char *path = mem_format("%s/" COUNTER_PREFIX "%d", registry, slurm_job);
+    const int counter = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    free(path);
+    if (counter < 0)
+        return 0;
+    const off_t launches = write(counter, "\n", 1) == 1 ? lseek(counter, 0, SEEK_CUR) : 1;
+    close(counter);
+    if (launches == 1)
+        sweep_counters(registry);
+    return (int)launches - 1;
+}
+
 /* One batch script may launch many times, and nodes that share a home may repeat a process id. */
 static char *id_for_attempt(int attempt)
 {
-    int allocation = 0;
-    const char *slurm_job = getenv("SLURM_JOB_ID");
-    if (slurm_job && text_to_count(slurm_job, INT_MAX, &allocation))
-        return mem_format("%d.%d", allocation, attempt);
-    return mem_format("%ld", (long)getpid() + attempt);
+    const int slurm_job = slurm_count("SLURM_JOB_ID");
+    return slurm_job ? mem_format("%d.%d", slurm_job, attempt)
+                     : mem_format("%ld", (long)getpid() + attempt);
 }
 
 /* Takes the registry's name. */
 static bool enter(struct job_dir *dir, char *registry, const char *named)
 {
     bool taken = registry && path_make_folder(registry, S_IRWXU);
-    for (int attempt = 0; taken; attempt++) {
+    const int slurm_job = slurm_count("SLURM_JOB_ID");
+    for (int attempt = taken && slurm_job ? count_launch(registry, slurm_job) : 0; taken;
+         attempt++) {
         free(dir->id);
         dir->id = id_for_attempt(attempt);
         char *entry = mem_format("%s/%s", registry, dir->id);

@@ -20,7 +20,7 @@ static const double FAILING_RANK_SECONDS = 45;
 
 static const struct survey_request SURVEYS[] = {
     [OCCASION_FAILURE] = {0, 4, 0, NULL, NULL},   [OCCASION_TIMEOUT] = {0.05, 5, 30, NULL, NULL},
-    [OCCASION_SIGNAL] = {0.15, 1, 2, NULL, NULL}, [OCCASION_DEADLINE] = {1, 4, 4, NULL, NULL},
+    [OCCASION_SIGNAL] = {0.15, 1, 2, NULL, NULL}, [OCCASION_DEADLINE] = {0.9, 4, 4, NULL, NULL},
     [OCCASION_STALL] = {0.05, 5, 30, NULL, NULL},
 };
 

@@ -112,7 +112,7 @@ static void note_query(struct record_thread *thread, word subject, int status)
         thread->gpu_polling = true;
         thread->gpu_polled = subject;
     } else if (thread->gpu_polling && subject == thread->gpu_polled) {
-        thread->progress++;
+        record_progress(thread);
         thread->gpu_polling = false;
     }
 }
@@ -146,7 +146,7 @@ static int call_through(PARAMETERS, int index, const void *caller)
         note_query(thread, a0, status);
         return status;
     }
-    thread->progress++;
+    record_progress(thread);
     thread->gpu_polling = false;
     if (role == ROLE_WAITS) {
         thread->launches = 0;

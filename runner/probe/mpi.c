@@ -173,7 +173,7 @@ ALWAYS_INLINE void leave(struct row row, struct record_thread *thread, const wor
     const bool empty_handed =
         polls(row.kind) && status == 0 && *(const int *)pointer_in(arguments[row.result]) == 0;
     if (!empty_handed && !posts_request(row.kind))
-        own_thread->progress++;
+        record_progress(own_thread);
     if (UNLIKELY(!thread))
         return;
     if (row.kind == KIND_INIT)

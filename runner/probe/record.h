@@ -14,6 +14,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <time.h>
 
 #define RECORD_VARIABLE "RANKRUN_PROBE"
 #define RECORD_NAME "rankrun-probe-1"
@@ -92,9 +93,10 @@ struct record_thread {
     _Alignas(128) atomic_int tid;
     int32_t pid;
     uint64_t progress;
-    uint64_t polls; /* unsuccessful tests, probes and queries */
-    uint64_t frame; /* where the call in progress has its stack; 0 outside MPI */
-    bool polling;   /* `operation` is a test or probe that last came back with nothing */
+    int64_t progress_ms; /* record_now_ms() at one of its last RECORD_STAMP_EVERY steps, or 0 */
+    uint64_t polls;      /* unsuccessful tests, probes and queries */
+    uint64_t frame;      /* where the call in progress has its stack; 0 outside MPI */
+    bool polling;        /* `operation` is a test or probe that last came back with nothing */
     bool gpu_polling;
     struct record_operation operation;
     int32_t source; /* the receiving half of an exchange */
@@ -137,7 +139,8 @@ struct record_peer {
 };
 
 enum {
-    RECORD_GPU_CALLS = 128
+    RECORD_GPU_CALLS = 128,
+    RECORD_STAMP_EVERY = 8, /* so that the clock costs a short message next to nothing */
 };
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): there is one, of megabytes */
@@ -172,6 +175,20 @@ struct record {
     int32_t members[RECORD_MEMBERS];
     struct record_peer peers[RECORD_PEERS];
 };
+
+static inline int64_t record_now_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    return now.tv_sec * INT64_C(1000) + now.tv_nsec / 1000000;
+}
+
+/* The time serves for a rank that a signal has stopped, and that cannot be watched any more. */
+static inline void record_progress(struct record_thread *thread)
+{
+    if (++thread->progress % RECORD_STAMP_EVERY == 0)
+        thread->progress_ms = record_now_ms();
+}
 
 /* Where a handle is kept in a table of `size` entries. */
 static inline uint32_t record_slot(uint64_t handle, uint32_t size)

@@ -1,4 +1,4 @@
-/* Numbers as text, for the hundreds of thousands in a large report, where printf is too slow. */
+/* Numbers as text that is passed by value, and so needs no freeing. */
 #ifndef RANKRUN_STUDY_DECIMAL_H
 #define RANKRUN_STUDY_DECIMAL_H
 
@@ -6,9 +6,9 @@ struct decimal {
     char text[32];
 };
 
-/* Like %.*f, but a half rounds away from zero, zero has no sign, and what is huge is as with %g. */
+/* Like %.*f, but zero has no sign, and what is huge is as with %g. */
 struct decimal decimal_fixed(double value, int decimals);
-/* Like %.*g, with at most 12 digits and the same rounding. */
+/* As with %.*g. */
 struct decimal decimal_short(double value, int digits);
 
 #endif

@@ -1,9 +1,7 @@
 #include "study/journal.h"
 
 #include "base/path.h"
-#include "base/text.h"
 #include "control/message.h"
-#include "study/quick_json.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -39,22 +37,18 @@ bool journal_read(const char *folder, journal_visitor *visit, void *context, str
     char *line = NULL;
     size_t room = 0;
     size_t records = 0;
-    /* Two, because the lines of points and of samples take turns. */
-    json_t *spares[2] = {0};
     ssize_t length = 0;
     for (size_t number = 1; sound && (length = getline(&line, &room, file)) > 0; number++) {
         json_error_t problem;
-        json_t **spare = &spares[text_after(line, "{\"type\":\"point\"") != NULL];
-        json_t *record = *spare = quick_json_load(line, (size_t)length, *spare, &problem);
+        json_t *record = json_loadb(line, (size_t)length, 0, &problem);
         if (record)
             sound = (records++ > 0 || check_first(record, error)) && visit(record, context, error);
         else if (line[length - 1] == '\n' && strspn(line, " \t\r\n") < (size_t)length)
             sound = error_usage(error, "the line is damaged (%s); mend or delete it", problem.text);
         if (!sound)
             error_status(error, error->status, "%s:%zu: %s", path, number, error->message);
+        json_decref(record);
     }
-    json_decref(spares[0]);
-    json_decref(spares[1]);
     if (sound && ferror(file))
         sound = error_set(error, "cannot read %s: %s", path, strerror(errno));
     if (file)

@@ -200,6 +200,14 @@ refuses() {
         'study:' '  ranks: [1]' '  parameters:' "${sweeps[@]}"
 }
 
+@test "a shell's operator is an argument like any other, with a notice" {
+    printf '%s\n' 'command: echo one > log' 'ranks: 1' >job.yaml
+    launch rankrun run job.yaml
+    assert_output "one > log"
+    assert_stderr_contains "job.yaml:1:10: no shell reads this command"
+    [[ ! -e log ]]
+}
+
 @test "hostile text stays text in arguments, variables, wraps and hooks" {
     local text=$'a  b\'"; touch pwned; $(touch pwned) `touch pwned` \\ * #\xc3\xa9'
     write_script show <<<'printf "%s\n" "$1" "$VARIABLE" "$WRAPPED"'

@@ -154,7 +154,6 @@ static void faults_of_values_are_placed(void **state)
         {"command: a\nparameters: {ranks: 1}", "2:14: ${ranks} is built in"},
         {"command: mpirun -n 2 a", "1:10: leave mpirun"},
         {"command: A=1 ./a", "1:10: 'A=1' is no program"},
-        {"command: a > log", "1:10: no shell reads this command"},
         {"command: a\nenv:\n  PATH: /opt:$PATH", "3:9: no shell reads this"},
         {"command: a\nmpirun-args: -np 2", "2:14: give the number of ranks as 'ranks'"},
         {"command: a\nmpirun-args: --mca b", "2:14: --mca needs a value"},

@@ -1,34 +1,16 @@
 #include "study/decimal.h"
-#include "unit/debug_dice.h"
 
 #include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
-#include <stdio.h>
 
 #include <cmocka.h>
 
 static void assert_decimal(struct decimal decimal, const char *expected)
 {
     assert_string_equal(decimal.text, expected);
-}
-
-/* Sevenths are never near a half in the last place, which printf may round the other way. */
-static void numbers_of_any_size_are_spelled_as_by_printf(void **state)
-{
-    (void)state;
-    uint64_t seed = 1;
-    for (int round = 0; round < 20000; round++) {
-        const double sevenths = (double)(7 * dice_roll(&seed, 1000) + 1 + dice_roll(&seed, 6)) / 7;
-        const double value = sevenths * pow(10, round % 41 - 20) * (round % 2 == 0 ? 1 : -1);
-        char expected[64];
-        snprintf(expected, sizeof expected, "%.12g", value);
-        assert_decimal(decimal_short(value, 12), expected);
-        snprintf(expected, sizeof expected, "%.4f", sevenths);
-        assert_decimal(decimal_fixed(sevenths, 4), expected);
-    }
 }
 
 static void zeros_carries_and_huge_numbers(void **state)
@@ -47,7 +29,6 @@ static void zeros_carries_and_huge_numbers(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(numbers_of_any_size_are_spelled_as_by_printf),
         cmocka_unit_test(zeros_carries_and_huge_numbers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,23 +1,38 @@
 #include "agent/alone.h"
 
 #include "base/path.h"
+#include "base/slurm.h"
 #include "diagnose/report.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-/* A file that is made exclusively, since that is atomic on NFS too. */
+/* It exists once a rank of this step has failed. */
+static char *mark_of_step(const struct agent *agent)
+{
+    return mem_format("%s/.failed.%d.%d", agent->job_dir, slurm_count("SLURM_JOB_ID"),
+                      slurm_count("SLURM_STEP_ID"));
+}
+
+/* To make a file exclusively is atomic on NFS too. */
 static bool is_first_of_step(const struct agent *agent)
 {
-    const char *job = getenv("SLURM_JOB_ID");
-    const char *step = getenv("SLURM_STEP_ID");
-    char *path = mem_format("%s/.failed.%s.%s", agent->job_dir, job ? job : "", step ? step : "");
+    char *path = mark_of_step(agent);
     const int mark = path_make_folder(agent->job_dir, S_IRWXU)
                          ? open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE)
                          : -1;
     free(path);
     return mark >= 0 && close(mark) == 0;
+}
+
+/* srun ends the other ranks after a failure, and their stacks would bury its verdict. */
+static bool is_ended_for_another(const struct agent *agent)
+{
+    char *path = mark_of_step(agent);
+    const bool is_so = agent->told_to_end && path_is_file(path);
+    free(path);
+    return is_so;
 }
 
 static bool save_report(const struct agent *agent, json_t *snapshot, struct verdict *verdict)
@@ -38,7 +53,7 @@ static bool save_report(const struct agent *agent, json_t *snapshot, struct verd
 
 void alone_give_verdict(const struct agent *agent, json_t *snapshot)
 {
-    if (!json_object_get(snapshot, "failure"))
+    if (!json_object_get(snapshot, "failure") || is_ended_for_another(agent))
         return;
     struct verdict verdict = verdict_on_one(snapshot);
     if (agent->alone && !agent->told_to_end && is_first_of_step(agent) &&

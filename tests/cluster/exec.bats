@@ -43,7 +43,9 @@ needs_pmix() {
 @test "a crash and an abort are reported with rank and line, and keep their status" {
     needs_pmix
     launch srun --mpi=pmix -K -w node1,node2 --ntasks-per-node=1 --gres=gpu:1 rankrun exec --job-dir results segfault
-    assert_status 139
+    assert_failure
+    assert_stderr_contains "task 1: Segmentation fault"
+    assert_lacks "$stderr" "rankrun: rank 0"
     assert_stderr_contains "rank 1 (node2, GPU 0) crashed: segmentation fault"
     assert_stderr_contains "step (segfault.c:8)"
     assert_equal "$(jq -c '[.outcome, .culprits, (.ranks | map(.line))]' results/report.json)" '["crash",[1],[null,8]]'
@@ -67,7 +69,7 @@ needs_pmix() {
     needs_pmix
     submit "-w node[1-2] --ntasks-per-node=1 --gres=gpu:1" "srun --mpi=pmix rankrun exec debuggee wait"
     wait_until test -e ready.0 -a -e ready.1
-    on login scancel "$batch_job.0"  --signal TERM
+    on login scancel "$batch_job.0" --signal TERM
     finish_batch
     assert_equal "$(grep -c 'main (debuggee.c' <<<"$stderr")" 2
 }

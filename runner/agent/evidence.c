@@ -1,9 +1,12 @@
 #include "agent/evidence.h"
 
 #include "agent/oom.h"
+#include "agent/program.h"
 #include "base/child.h"
+#include "base/process.h"
 #include "base/text.h"
 #include "diagnose/kernel_text.h"
+#include "diagnose/origin.h"
 #include "diagnose/python.h"
 #include "diagnose/snapshot.h"
 
@@ -14,6 +17,20 @@
 
 /* The failing rank's lines are worth waiting for, even from a large program on a slow disk. */
 static const double FAILURE_SECONDS = 20;
+
+static json_t *examine(const struct agent *agent, const struct examination *examination)
+{
+    char *state = examination->event ? NULL : process_status(program_process(agent), "State");
+    json_t *snapshot = examine_rank(agent, examination);
+    if (state && *state == 'T')
+        message_put_flag(snapshot, "stopped", true);
+    /* Only for an MPI program: a shell's insides explain nothing. */
+    if (agent->witness &&
+        atomic_load(&agent->witness->record->owner) == message_int(snapshot, "pid", -1))
+        origin_adopt_packaged(json_object_get(snapshot, "stack"));
+    free(state);
+    return snapshot;
+}
 
 static json_t *failure_create(const char *kind, int code, int status)
 {
@@ -70,7 +87,7 @@ static bool dump_is_of_assertion(struct evidence *evidence)
 void evidence_note_event(struct evidence *evidence, const struct witnessed *event)
 {
     const struct examination examination = {event, 0, FAILURE_SECONDS};
-    json_t *snapshot = examine_rank(evidence->agent, &examination);
+    json_t *snapshot = examine(evidence->agent, &examination);
     json_t **slot = event->kind == EVENT_GPU_FAULT ? &evidence->gpu_fault : &evidence->last_event;
     json_decref(*slot);
     *slot = message_put(snapshot, "failure", describe_event(event));
@@ -142,7 +159,7 @@ void evidence_settle_on_exit(struct evidence *evidence)
         message_put_int(evidence->failed, "status", status);
         return;
     }
-    json_t *snapshot = examine_rank(agent, &(struct examination){NULL, 0, FAILURE_SECONDS});
+    json_t *snapshot = examine(agent, &(struct examination){NULL, 0, FAILURE_SECONDS});
     const bool signalled =
         WIFSIGNALED(agent->wait_status) || status == STATUS_SIGNAL_BASE + SIGKILL;
     json_t *failure = signalled ? failure_by_signal(status - STATUS_SIGNAL_BASE)
@@ -158,7 +175,7 @@ json_t *evidence_snapshot(struct evidence *evidence, double watch_seconds, doubl
     json_t *snapshot =
         evidence->failed
             ? json_deep_copy(evidence->failed)
-            : examine_rank(agent, &(struct examination){NULL, watch_seconds, limit_seconds});
+            : examine(agent, &(struct examination){NULL, watch_seconds, limit_seconds});
     /* The whole job was told to end, so this rank is no culprit for obeying. */
     if (agent->told_to_end && !agent->alone &&
         message_int(json_object_get(snapshot, "failure"), "status", 0) ==

@@ -171,6 +171,8 @@ static char *describe_doing(const json_t *snapshot, bool in_detail)
         return mem_format("gone, with status %d", message_int(snapshot, "status", 0));
     if (!message_text(snapshot, "host", NULL))
         return mem_strdup("not started");
+    if (message_flag(snapshot, "stopped"))
+        strvec_add(&words, "stopped while");
     if (snapshot_call(snapshot) || message_text(snapshot, "gpu_call", NULL) ||
         message_flag(snapshot, "nccl")) {
         strvec_addf(&words, "waiting in %s",

@@ -2,6 +2,7 @@
  * The verdict on a job in which no rank has failed. The culprits are the ranks that others wait for
  * and that are outside MPI, in a kernel of their own or in finalize; else the members of a cycle of
  * sends and receives; else the ranks that are not in the majority's collective; else nobody.
+ * Before all of these come ranks that a signal has stopped.
  * A rank that does not answer may only be waiting, so any proof against another goes first.
  */
 #include "diagnose/describe.h"
@@ -83,7 +84,12 @@ static char *find_culprits(const json_t *snapshots, hwloc_bitmap_t dissenters, b
     hwloc_bitmap_andnot(dissenters, dissenters, unknown);
     hwloc_bitmap_andnot(in_kernels, in_kernels, unknown);
 
-    char *finding = blame_among(snapshots, awaited, culprits);
+    hwloc_bitmap_t stopped = waits_ranks_in(snapshots, STANCE_STOPPED);
+    char *finding = blame(snapshots, stopped, "has been stopped by a signal; SIGCONT resumes it",
+                          "have been stopped by a signal; SIGCONT resumes them", culprits);
+    hwloc_bitmap_free(stopped);
+    if (!finding)
+        finding = blame_among(snapshots, awaited, culprits);
     if (!finding)
         finding = blame(snapshots, cycles, "waits for itself", "wait for each other in a cycle",
                         culprits);

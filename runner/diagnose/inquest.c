@@ -16,6 +16,7 @@
 
 /* For ranks that are about to fail alike, and for the others to reach the call where they wait. */
 static const double GATHER_SECONDS = 0.08;
+static const double ECHO_SECONDS = 0.5;
 static const double FAILING_RANK_SECONDS = 45;
 
 static const struct survey_request SURVEYS[] = {
@@ -43,6 +44,7 @@ struct inquest {
     size_t failed_count;
     hwloc_bitmap_t lost;
     int signal;
+    double signalled;
 
     char *grids; /* the kernels that were running at the last stall */
     unsigned long progress_then;
@@ -244,7 +246,12 @@ bool inquest_take_signal(struct inquest *inquest, int signal)
     if ((signal != SIGINT && signal != SIGTERM) || !inquest->monitor || job->stopping ||
         job->imposed_status || !hub_connected(job->hub))
         return false;
+    /* timeout(1) signals its command and then, at once, their process group. */
+    if (signal == SIGTERM && inquest->signal == SIGTERM && inquest->survey &&
+        loop_now() < inquest->signalled + ECHO_SECONDS)
+        return true;
     const bool is_repeat = inquest->signal;
+    inquest->signalled = loop_now();
     inquest->signal = signal;
     if (is_repeat && inquest->survey) {
         /* The user will not wait. */

@@ -1,6 +1,7 @@
 #include "diagnose/origin.h"
 
 #include "base/path.h"
+#include "control/message.h"
 
 #include <fnmatch.h>
 
@@ -11,12 +12,8 @@ static bool matches(const char *text, const char *const *patterns)
     return *patterns;
 }
 
-bool origin_is_system_module(const char *path)
+static bool is_runtime(const char *name)
 {
-    static const char *const PLACES[] = {
-        "/usr/lib*",       "/lib/*", "/lib64/*",          "/usr/bin/*",
-        "/bin/*",          "[[]*",   "*/site-packages/*", "*/dist-packages/*",
-        "*/lib-dynload/*", NULL};
     /* Sites install these anywhere. */
     static const char *const NAMES[] = {"librankrun-probe.so*",
                                         "ld-*",
@@ -64,7 +61,36 @@ bool origin_is_system_module(const char *path)
                                         "vgpreload_*",
                                         "memcheck-*",
                                         NULL};
-    return matches(path, PLACES) || matches(path_name(path), NAMES);
+    return matches(name, NAMES);
+}
+
+bool origin_is_system_module(const char *path)
+{
+    static const char *const PLACES[] = {
+        "/usr/lib*",       "/lib/*", "/lib64/*",          "/usr/bin/*",
+        "/bin/*",          "[[]*",   "*/site-packages/*", "*/dist-packages/*",
+        "*/lib-dynload/*", NULL};
+    return matches(path, PLACES) || is_runtime(path_name(path));
+}
+
+void origin_adopt_packaged(json_t *stack)
+{
+    static const char *const MPI[] = {"libmpi*", "librankrun-probe*", NULL};
+    size_t first = 0;
+    for (size_t level = 0; level < json_array_size(stack); level++) {
+        const json_t *frame = json_array_get(stack, level);
+        const char *module = message_text(frame, "module", "");
+        if (message_flag(frame, "user") || matches(module, (const char *const[]){"*python*", NULL}))
+            return;
+        first = matches(module, MPI) ? level : first;
+    }
+    for (size_t level = first; level < json_array_size(stack); level++) {
+        json_t *frame = json_array_get(stack, level);
+        const char *function = message_text(frame, "function", NULL);
+        if (function && !is_runtime(message_text(frame, "module", "")) &&
+            !origin_is_system_function(function))
+            message_put_flag(frame, "user", true);
+    }
 }
 
 bool origin_is_system_source(const char *path)

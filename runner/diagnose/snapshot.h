@@ -5,6 +5,7 @@
  *   rank, host, gpu {pci, index}
  *   silent       true if its agent did not answer
  *   status       its exit status, if it has ended
+ *   stopped      true if a signal such as SIGSTOP has stopped it
  *   phase        of MPI: none, starting, running, finalizing or finalized
  *   progressing  true if it completed an operation while it was watched
  *   stack        frames, innermost first: {function, file, path, line, module, offset, user}

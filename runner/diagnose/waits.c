@@ -11,6 +11,8 @@ static enum stance stance_of(const json_t *snapshot)
         return STANCE_SILENT;
     if (snapshot_has_ended(snapshot))
         return STANCE_ENDED;
+    if (message_flag(snapshot, "stopped"))
+        return STANCE_STOPPED;
     if (snapshot_call(snapshot))
         return text_equals(snapshot_call(snapshot), "MPI_Finalize") ? STANCE_FINALIZE : STANCE_MPI;
     if (message_flag(snapshot, "nccl"))

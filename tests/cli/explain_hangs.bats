@@ -11,6 +11,10 @@ hang() {
     explain --hang-timeout 1 "$@"
 }
 
+stacks_say() {
+    rankrun stacks job 2>&1 | grep -q "$1"
+}
+
 @test "a receive cycle" {
     hang -n 3 receive_cycle
     assert_verdict 124 hang 0,1
@@ -180,6 +184,25 @@ hang() {
     kill -TERM "$job"
     finish
     assert_failure
+}
+
+@test "a rank that a signal has stopped is the culprit, whatever call it is in" {
+    start_late late
+    kill -STOP "$(<ready.0)"
+    wait_until stacks_say "rank 0 (.*) has been stopped by a signal"
+    assert_equal "$(rankrun stacks job --json | jq -c .culprits)" "[0]"
+    kill -CONT "$(<ready.0)"
+    touch go
+    finish
+    assert_success
+}
+
+@test "under timeout, whose signal comes twice, the stacks are still taken" {
+    start timeout 1000 rankrun --job-dir job -n 2 receive_cycle
+    wait_until stacks_say "in a cycle"
+    kill -ALRM "$job"
+    finish
+    assert_stderr_contains "ended by SIGTERM: ranks 0-1"
 }
 
 @test "with no flag, waiting for a rank that computes gets no report" {

@@ -26,6 +26,17 @@ $(BUILD)/tests/doubles/faulty_mpi.so: tests/doubles/faulty_mpi.c Makefile
 	@mkdir -p $(@D)
 	$(MPICC) -std=c11 $(WARNINGS) $(CFLAGS) $(LDFLAGS) -shared -fPIC -o $@ $<
 
+# With this, they count who reads debug information.
+test-programs: $(BUILD)/tests/doubles/watched_libdw.so
+$(BUILD)/tests/doubles/watched_libdw.so: tests/doubles/watched_libdw.c Makefile
+	@mkdir -p $(@D)
+	$(CC) $(TEST_CPPFLAGS) $(RUNNER_CFLAGS) $(LDFLAGS) -shared -fPIC -o $@ $< -ldl
+
+test-programs: $(BUILD)/tests/simulated_mpirun
+$(BUILD)/tests/simulated_mpirun: $(wildcard tests/scale/*) $(RUNNER_ARCHIVE) Makefile
+	@mkdir -p $(@D)
+	$(CC) $(TEST_CPPFLAGS) $(RUNNER_CFLAGS) $(LDFLAGS) -o $@ $(filter %.c %.a,$^) $(RUNNER_LIBS)
+
 # A fresh container has only root, as whom mpirun does not start unless told twice.
 demo: export OMPI_ALLOW_RUN_AS_ROOT = 1
 demo: export OMPI_ALLOW_RUN_AS_ROOT_CONFIRM = 1

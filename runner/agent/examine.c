@@ -6,10 +6,12 @@
 #include "agent/examine.h"
 
 #include "agent/activity.h"
+#include "agent/place.h"
 #include "agent/program.h"
 #include "agent/waiting.h"
 #include "base/loop.h"
 #include "base/text.h"
+#include "control/job_dir.h"
 #include "diagnose/python.h"
 #include "diagnose/snapshot.h"
 
@@ -26,6 +28,12 @@
 static const double POLL_WATCH_SECONDS = 0.03;
 /* A rank that SIGTERM stopped was making progress if it had made some this shortly before. */
 static const int64_t RECENT_MS = 1000;
+/*
+ * For another rank that is reading the same symbols. It comes on top of the time limit, so that a
+ * rank that waited in vain has as long as ever to read them, and is within the front end's margin.
+ */
+static const double PATIENCE_SHARE = 0.125;
+static const double FAILING_RANK_PATIENCE_SECONDS = 0.25;
 
 struct answer {
     int source;
@@ -90,7 +98,7 @@ static void drop_probe_frames(json_t *stack, const struct witnessed *event)
 
 /* A rank that polls is as often between two tests as in one, and the test's line is the one to
  * give. */
-static void wind_to_poll(Dwfl *image, uint64_t poll, json_t *stack)
+static void wind_to_poll(const struct image *image, uint64_t poll, json_t *stack)
 {
     json_t *frames = mem_check(json_array());
     image_add_frames(image, poll, frames);
@@ -110,8 +118,8 @@ static void wind_to_poll(Dwfl *image, uint64_t poll, json_t *stack)
     json_decref(frames);
 }
 
-static void add_stack(const struct agent *agent, const struct witnessed *event,
-                      const struct waiting *waiting, pid_t pid, pid_t tid, json_t *snapshot)
+static void add_stack(const struct witnessed *event, const struct waiting *waiting, pid_t pid,
+                      pid_t tid, json_t *snapshot)
 {
     json_t *stack = image_stack(waiting->image, pid, tid);
     if (stack && event)
@@ -137,10 +145,34 @@ static void add_stack(const struct agent *agent, const struct witnessed *event,
              text_after(message_text(frame, "function", ""), "nccl")))
             message_put_flag(snapshot, "nccl", true);
     }
-    if (python_runs_in(stack) &&
-        !python_add_frames(stack, pid, tid, agent->briefing.items[BRIEFING_TOOL_PATH]))
-        message_put_flag(snapshot, "needs_py_spy", true);
     message_put(snapshot, "stack", stack);
+}
+
+static double patience_of(const struct examination *examination)
+{
+    return examination->event ? FAILING_RANK_PATIENCE_SECONDS
+                              : PATIENCE_SHARE * examination->limit_seconds;
+}
+
+/* False if the process is gone. */
+static bool add_places(const struct agent *agent, const struct examination *examination,
+                       struct waiting waiting, pid_t pid, pid_t tid, json_t *snapshot)
+{
+    char *path = place_node_file(agent, PRIVATE_SYMBOLS);
+    struct symbol_cache *cache = symbol_cache_create(path, patience_of(examination));
+    struct image *image = image_open(pid, cache);
+    waiting.image = image;
+    if (image) {
+        message_put_int(snapshot, "pid", pid);
+        add_stack(examination->event, &waiting, pid, tid, snapshot);
+        if (agent->witness)
+            waiting_describe(&waiting, snapshot);
+    }
+    const bool found = image;
+    image_close(image);
+    symbol_cache_destroy(cache);
+    free(path);
+    return found;
 }
 
 static _Noreturn void run_child(const struct agent *agent, const struct examination *examination,
@@ -158,12 +190,11 @@ static _Noreturn void run_child(const struct agent *agent, const struct examinat
     const struct record_thread *thread = waiting.in_mpi ? waiting.in_mpi : waiting.on_gpu;
     const pid_t pid = event ? event->pid : thread ? thread->pid : program_process(agent);
     const pid_t tid = event ? event->tid : thread ? atomic_load(&thread->tid) : pid;
-    waiting.image = pid > 0 ? image_open(pid) : NULL;
-    if (waiting.image) {
-        message_put_int(snapshot, "pid", pid);
-        add_stack(agent, event, &waiting, pid, tid, snapshot);
-        if (agent->witness)
-            waiting_describe(&waiting, snapshot);
+    if (pid > 0 && add_places(agent, examination, waiting, pid, tid, snapshot)) {
+        json_t *stack = json_object_get(snapshot, "stack");
+        if (python_runs_in(stack) &&
+            !python_add_frames(stack, pid, tid, agent->briefing.items[BRIEFING_TOOL_PATH]))
+            message_put_flag(snapshot, "needs_py_spy", true);
         send_line(out, snapshot);
     }
     _exit(0);
@@ -186,7 +217,8 @@ json_t *examine_rank(const struct agent *agent, const struct examination *examin
     close(ends[1]);
     struct answer answer = {.source = ends[0], .bytes = mem_check(evbuffer_new())};
     struct watch *input = watch_input(ends[0], on_readable, &answer);
-    if (!loop_wait(&answer.complete, examination->limit_seconds) && child > 0)
+    const double seconds = examination->limit_seconds + patience_of(examination);
+    if (!loop_wait(&answer.complete, seconds) && child > 0)
         kill(child, SIGKILL);
     watch_destroy(input);
     close(ends[0]);

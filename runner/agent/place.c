@@ -2,25 +2,27 @@
 
 #include "base/slurm.h"
 #include "base/text.h"
+#include "control/job_dir.h"
 #include "placement/process.h"
 #include "placement/show.h"
 
 #include <stdlib.h>
 
-/* One process on a node discovers for all. mpirun removes its own directory at the job's end. */
-static char *find_cache(const struct agent *agent)
+/* A job that stays on the front end's node has its directory. mpirun removes its own at the end. */
+char *place_node_file(const struct agent *agent, const char *name)
 {
     if (agent->briefing.items[BRIEFING_MACHINE])
-        return mem_strdup(agent->briefing.items[BRIEFING_MACHINE]);
+        return mem_format("%s/%s", agent->briefing.items[BRIEFING_PRIVATE_DIR], name);
     const char *session = getenv("PMIX_SERVER_TMPDIR");
-    return session ? mem_format("%s/rankrun-machine-%ld", session, (long)agent->daemon) : NULL;
+    return session ? mem_format("%s/rankrun-%s-%ld", session, name, (long)agent->daemon) : NULL;
 }
 
 static struct machine *find_machine(const struct agent *agent, struct error *error)
 {
     if (agent->settings.topology)
         return machine_load(agent->settings.topology, error);
-    char *cache = find_cache(agent);
+    /* One process on a node discovers for all. */
+    char *cache = place_node_file(agent, PRIVATE_MACHINE);
     struct machine *machine = machine_discover(cache, error);
     free(cache);
     return machine;

@@ -6,5 +6,7 @@
 
 /* Adds the row to the hello, and what the user should hear to `remarks`. */
 bool place_rank(struct agent *agent, struct strvec *remarks, struct error *error);
+/* A path that the job's agents on this node share, or NULL. It goes with the job. Free it. */
+char *place_node_file(const struct agent *agent, const char *name);
 
 #endif

@@ -10,6 +10,7 @@
 #include "base/loop.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "diagnose/frame_lines.h"
 #include "diagnose/kernel_text.h"
 #include "diagnose/verdict.h"
 
@@ -130,6 +131,7 @@ static void serve(struct vigil *vigil, const json_t *request)
         vigil->heard = vigil->evidence.failed;
         findings = evidence_snapshot(&vigil->evidence, seconds_in(request, "watch"),
                                      seconds_in(request, "limit"));
+        frame_lines_pack(findings);
     } else if (!debugging_is_active(vigil->debugging) && !agent->tool) {
         findings =
             gpu_look_at_kernel(agent, message_int(request, "pid", 0), seconds_in(request, "limit"));

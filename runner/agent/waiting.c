@@ -57,7 +57,7 @@ static json_t *describe_communicator(const struct record *record, int index)
     return described;
 }
 
-static json_t *place_of_caller(Dwfl *image, uint64_t caller)
+static json_t *place_of_caller(const struct image *image, uint64_t caller)
 {
     json_t *holder = json_pack("{s[]}", "stack");
     if (image)
@@ -183,6 +183,24 @@ static json_t *describe_collectives(const struct record *record)
     return all;
 }
 
+/* No more than a tag mismatch needs, which is mostly the same for all ranks and is then kept once.
+ */
+static json_t *describe_last_send(const struct waiting *waiting,
+                                  const struct record_operation *send)
+{
+    json_t *described = message_put_int(mem_check(json_object()), "tag", send->tag);
+    const struct record_communicator *communicator =
+        communicator_at(waiting->record, send->communicator);
+    char *id = communicator ? communicator_id(waiting->record, communicator) : NULL;
+    json_t *place = place_of_caller(waiting->image, send->caller);
+    char *location = place ? frame_location(place) : NULL;
+    message_put_text(message_put_text(described, "on", id), "at", location);
+    free(location);
+    json_decref(place);
+    free(id);
+    return described;
+}
+
 static json_t *describe_peers(const struct waiting *waiting)
 {
     const struct record *record = waiting->record;
@@ -197,7 +215,7 @@ static json_t *describe_peers(const struct waiting *waiting)
         if (!record->uncounted)
             message_put_int(entry, "receives_posted", peer->receives_posted & INT32_MAX);
         if (peer->sent)
-            message_put(entry, "last_send", describe_operation(waiting, &peer->last_send));
+            message_put(entry, "last_send", describe_last_send(waiting, &peer->last_send));
         char *key = mem_format("%d", rank);
         message_put(all, key, entry);
         free(key);
@@ -205,7 +223,7 @@ static json_t *describe_peers(const struct waiting *waiting)
     return all;
 }
 
-static bool was_launched_by_nccl(Dwfl *image, uint64_t launcher)
+static bool was_launched_by_nccl(const struct image *image, uint64_t launcher)
 {
     json_t *frames = mem_check(json_array());
     if (image && launcher)

@@ -9,7 +9,7 @@ struct waiting {
     const struct record *record;
     const struct record_thread *in_mpi; /* NULL unless it waits there */
     const struct record_thread *on_gpu;
-    Dwfl *image; /* NULL to leave out places */
+    const struct image *image; /* NULL to leave out places */
 };
 
 void waiting_describe(const struct waiting *waiting, json_t *snapshot);

@@ -10,12 +10,17 @@ static const double ANSWER_SECONDS = 60;
 
 struct question {
     json_t *answer;
+    json_t *entries; /* of the report's ranks, which come first */
     bool over;
 };
 
 static void on_message(json_t *message, void *context)
 {
     struct question *question = context;
+    if (message_is(message, "stacks-entry")) {
+        json_array_append(question->entries, json_object_get(message, "entry"));
+        return;
+    }
     if (message_is(message, "stacks") && !question->answer)
         question->answer = json_incref(message);
     question->over = true;
@@ -23,18 +28,21 @@ static void on_message(json_t *message, void *context)
 
 static void ask(const struct reach *reach, bool as_json, struct error *error)
 {
-    struct question question = {0};
+    struct question question = {.entries = mem_check(json_array())};
     struct link *link = link_create(reach->socket_path, NULL, &reach->key, on_message, &question);
     link_send(link, message_put_flag(message_create("stacks"), "json", as_json));
     loop_wait(&question.over, ANSWER_SECONDS);
     if (!question.answer) {
         error_set(error, "the job has ended, or does not answer");
     } else if (as_json) {
-        json_dumpf(json_object_get(question.answer, "report"), stdout, 0);
+        json_t *report = json_object_get(question.answer, "report");
+        json_array_extend(json_object_get(report, "ranks"), question.entries);
+        json_dumpf(report, stdout, 0);
         putchar('\n');
     } else {
         fputs(message_text(question.answer, "text", ""), stdout);
     }
+    json_decref(question.entries);
     json_decref(question.answer);
     link_destroy(link);
 }

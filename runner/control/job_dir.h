@@ -16,6 +16,7 @@
 #define PRIVATE_KEY "key"
 #define PRIVATE_MACHINE "machine"
 #define PRIVATE_SOCKET "socket"
+#define PRIVATE_SYMBOLS "symbols"
 
 struct job_dir {
     char *id;

@@ -12,6 +12,7 @@ enum {
     SHOWN_HOSTS = 3,
     SHOWN_FRAMES = 6,
     SHOWN_GROUPS = 6,
+    SHOWN_EXAMPLES = 3,
     SHOWN_OPERATIONS = 2,
     SHOWN_STDERR_LINES = 3,
     CUDA_INVALID_DEVICE = 101,
@@ -158,8 +159,14 @@ static void add_operations(struct strvec *words, const json_t *snapshot)
         strvec_addf(words, "and %zu more", shown - SHOWN_OPERATIONS);
 }
 
+enum detail {
+    DETAIL_PLACE,
+    DETAIL_STANCE, /* also whether it is outside MPI */
+    DETAIL_OPERATIONS,
+};
+
 /* What follows "is" or "were". */
-static char *describe_doing(const json_t *snapshot, bool in_detail)
+static char *describe_doing(const json_t *snapshot, enum detail detail)
 {
     struct strvec words = {0};
     const json_t *kernel = json_object_get(snapshot, "kernel");
@@ -179,7 +186,7 @@ static char *describe_doing(const json_t *snapshot, bool in_detail)
                     library_call ? library_call : message_text(snapshot, "gpu_call", "NCCL"));
         add_location(&words, message_flag(snapshot, "raised") ? "after an exception " : "", place);
     } else {
-        strvec_add(&words, in_detail && !message_flag(snapshot, "progressing") &&
+        strvec_add(&words, detail >= DETAIL_STANCE && !message_flag(snapshot, "progressing") &&
                                    !text_equals(message_text(snapshot, "phase", "none"), "none")
                                ? "outside MPI,"
                                : "running");
@@ -190,7 +197,7 @@ static char *describe_doing(const json_t *snapshot, bool in_detail)
         if (place && library_call)
             strvec_addf(&words, "-> %s", library_call);
     }
-    if (in_detail)
+    if (detail == DETAIL_OPERATIONS)
         add_operations(&words, snapshot);
     if (message_text(kernel, "name", NULL)) {
         strvec_add(&words, "for kernel");
@@ -204,48 +211,94 @@ static char *describe_doing(const json_t *snapshot, bool in_detail)
     return text;
 }
 
-static void add_to_groups(json_t *groups, const json_t *snapshots, size_t rank, bool in_past)
-{
-    char *doing = describe_doing(json_array_get(snapshots, rank), !in_past);
-    if (!json_object_get(groups, doing))
-        json_object_set_new(groups, doing, json_array());
-    json_array_append_new(json_object_get(groups, doing), json_integer((json_int_t)rank));
-    free(doing);
-}
+struct grouping {
+    const json_t *snapshots;
+    hwloc_const_bitmap_t first;
+    hwloc_bitmap_t unshown;
+    bool in_past;
+    struct strvec *lines;
+};
 
-void describe_groups(const json_t *snapshots, hwloc_const_bitmap_t first, hwloc_const_bitmap_t omit,
-                     bool in_past, struct strvec *lines)
+/* The unshown ranks, as an array for each thing that some are doing. */
+static json_t *form_groups(const struct grouping *grouping, enum detail detail)
 {
     json_t *groups = mem_check(json_object());
     for (int leaders = 1; leaders >= 0; leaders--) {
-        for (size_t rank = 0; rank < json_array_size(snapshots); rank++) {
-            if (!rankset_has(omit, (int)rank) && rankset_has(first, (int)rank) == leaders)
-                add_to_groups(groups, snapshots, rank, in_past);
+        rankset_foreach(rank, grouping->unshown) {
+            if (rankset_has(grouping->first, rank) != leaders)
+                continue;
+            char *doing = describe_doing(json_array_get(grouping->snapshots, (size_t)rank), detail);
+            if (!json_object_get(groups, doing))
+                json_object_set_new(groups, doing, json_array());
+            json_array_append_new(json_object_get(groups, doing), json_integer(rank));
+            free(doing);
         }
     }
-    size_t shown = 0;
-    size_t unshown_ranks = 0;
+    return groups;
+}
+
+static const char *largest_group(json_t *groups)
+{
+    const char *largest = NULL;
+    size_t most = 0;
     const char *doing = NULL;
     json_t *members = NULL;
     json_object_foreach(groups, doing, members) {
-        if (shown++ >= SHOWN_GROUPS) {
-            unshown_ranks += json_array_size(members);
-            continue;
+        if (json_array_size(members) > most) {
+            most = json_array_size(members);
+            largest = doing;
         }
+    }
+    return largest;
+}
+
+static const char *first_group(json_t *groups)
+{
+    return json_object_iter_key(json_object_iter(groups));
+}
+
+/* Moves up to `count` groups to the lines. */
+static void show_groups(const struct grouping *grouping, json_t *groups, size_t count,
+                        const char *(*choose)(json_t *groups))
+{
+    for (; count > 0 && json_object_size(groups) > 0; count--) {
+        const char *doing = choose(groups);
+        const json_t *members = json_object_get(groups, doing);
         hwloc_bitmap_t ranks = rankset_create();
         for (size_t index = 0; index < json_array_size(members); index++)
             rankset_add(ranks, (int)json_integer_value(json_array_get(members, index)));
         char *phrase = describe_rankset(ranks);
         const bool one = json_array_size(members) == 1;
-        strvec_addf(lines, "%s %s %s", phrase,
-                    in_past ? (one ? "was" : "were") : (one ? "is" : "are"), doing);
+        strvec_addf(grouping->lines, "%s %s %s", phrase,
+                    grouping->in_past ? (one ? "was" : "were") : (one ? "is" : "are"), doing);
+        hwloc_bitmap_andnot(grouping->unshown, grouping->unshown, ranks);
+        json_object_del(groups, doing);
         free(phrase);
         hwloc_bitmap_free(ranks);
     }
-    if (unshown_ranks)
-        strvec_addf(lines, "and %zu more rank%s elsewhere", unshown_ranks,
-                    text_plural(unshown_ranks));
+}
+
+/* Of too many groups, the first are examples, and the rest merge where only their peers differ. */
+void describe_groups(const json_t *snapshots, hwloc_const_bitmap_t first, hwloc_const_bitmap_t omit,
+                     bool in_past, struct strvec *lines)
+{
+    const struct grouping grouping = {snapshots, first, rankset_create(), in_past, lines};
+    for (int rank = 0; (size_t)rank < json_array_size(snapshots); rank++) {
+        if (!rankset_has(omit, rank))
+            rankset_add(grouping.unshown, rank);
+    }
+    json_t *groups = form_groups(&grouping, in_past ? DETAIL_PLACE : DETAIL_OPERATIONS);
+    const bool all_fit = json_object_size(groups) <= SHOWN_GROUPS;
+    show_groups(&grouping, groups, all_fit ? SHOWN_GROUPS : SHOWN_EXAMPLES, first_group);
     json_decref(groups);
+
+    groups = form_groups(&grouping, in_past ? DETAIL_PLACE : DETAIL_STANCE);
+    show_groups(&grouping, groups, SHOWN_GROUPS - SHOWN_EXAMPLES, largest_group);
+    json_decref(groups);
+    const size_t unshown = (size_t)hwloc_bitmap_weight(grouping.unshown);
+    if (unshown)
+        strvec_addf(lines, "and %zu more rank%s elsewhere", unshown, text_plural(unshown));
+    hwloc_bitmap_free(grouping.unshown);
 }
 
 void describe_stderr(const json_t *snapshot, struct strvec *lines)

@@ -8,9 +8,11 @@
 
 #include <dlfcn.h>
 #include <dwarf.h>
+#include <elfutils/libdwfl.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <sodium.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,6 +25,11 @@
 enum {
     UNWIND_LIMIT = 1 << 14,
     FRAME_LIMIT = 128,
+};
+
+struct image {
+    Dwfl *session;
+    struct symbol_cache *cache;
 };
 
 struct unwinding {
@@ -62,7 +69,7 @@ static int mark_program(Dwfl_Module *module, void **data, const char *name, Dwar
     return DWARF_CB_OK;
 }
 
-Dwfl *image_open(pid_t pid)
+struct image *image_open(pid_t pid, struct symbol_cache *cache)
 {
     static char link[sizeof "/proc/2147483647/exe"];
     snprintf(link, sizeof link, "/proc/%d/exe", pid);
@@ -70,12 +77,22 @@ Dwfl *image_open(pid_t pid)
                                              .find_debuginfo = find_debuginfo};
     /* A compute node cannot reach such a server, and libdw would wait for it. */
     unsetenv("DEBUGINFOD_URLS");
-    Dwfl *image = mem_check(dwfl_begin(&callbacks));
-    if (dwfl_linux_proc_report(image, pid) == 0 && dwfl_report_end(image, NULL, NULL) == 0 &&
-        dwfl_getmodules(image, mark_program, link, 0) == 0)
+    struct image *image = mem_alloc(1, sizeof *image);
+    *image = (struct image){mem_check(dwfl_begin(&callbacks)), cache};
+    if (dwfl_linux_proc_report(image->session, pid) == 0 &&
+        dwfl_report_end(image->session, NULL, NULL) == 0 &&
+        dwfl_getmodules(image->session, mark_program, link, 0) == 0)
         return image;
-    dwfl_end(image);
+    image_close(image);
     return NULL;
+}
+
+void image_close(struct image *image)
+{
+    if (!image)
+        return;
+    dwfl_end(image->session);
+    free(image);
 }
 
 /* Without the parameters. The runner does not link the C++ library for this one function. */
@@ -194,34 +211,84 @@ static void add_source_frames(Dwarf_Die *unit, Dwarf_Addr address, const char *s
     free(innermost);
 }
 
-void image_add_frames(Dwfl *image, Dwarf_Addr instruction, json_t *frames)
+struct code {
+    Dwfl_Module *module; /* NULL if nothing is mapped there, and then so is the path */
+    const char *path;
+    Dwarf_Addr instruction;
+    Dwarf_Addr offset; /* as addr2line wants it */
+    bool is_users;
+};
+
+static struct code code_at(Dwfl *session, Dwarf_Addr instruction)
 {
-    Dwfl_Module *module = dwfl_addrmodule(image, instruction);
+    struct code code = {.module = dwfl_addrmodule(session, instruction),
+                        .instruction = instruction};
     Dwarf_Addr start = 0;
-    const char *path =
-        module ? dwfl_module_info(module, NULL, &start, NULL, NULL, NULL, NULL, NULL) : NULL;
-    const bool is_users = path && !origin_is_system_module(path);
-    if (module)
-        dwfl_module_getelf(module, &start);
-    /* As addr2line wants it. */
-    char *offset = mem_format("0x%" PRIx64, instruction - start);
-    json_t *common = message_put_flag(mem_check(json_object()), "user", is_users);
-    message_put_text(message_put_text(common, "module", path ? path_name(path) : NULL), "offset",
-                     offset);
-    free(offset);
+    if (code.module) {
+        code.path = dwfl_module_info(code.module, NULL, &start, NULL, NULL, NULL, NULL, NULL);
+        dwfl_module_getelf(code.module, &start);
+    }
+    code.offset = instruction - start;
+    code.is_users = code.path && !origin_is_system_module(code.path);
+    return code;
+}
+
+static json_t *read_frames(const struct code *code)
+{
+    json_t *frames = mem_check(json_array());
+    json_t *common = message_put_flag(mem_check(json_object()), "user", code->is_users);
+    message_put_text(common, "module", code->path ? path_name(code->path) : NULL);
+    message_put(common, "offset", json_sprintf("0x%" PRIx64, code->offset));
 
     GElf_Sym entry;
     GElf_Off into = 0;
-    const char *symbol =
-        module ? dwfl_module_addrinfo(module, instruction, &into, &entry, NULL, NULL, NULL) : NULL;
+    const char *symbol = code->module ? dwfl_module_addrinfo(code->module, code->instruction, &into,
+                                                             &entry, NULL, NULL, NULL)
+                                      : NULL;
     symbol = symbol && into < entry.st_size ? symbol : NULL;
     Dwarf_Addr bias = 0;
-    Dwarf_Die *unit = is_users ? unit_at(module, instruction, &bias) : NULL;
+    Dwarf_Die *unit = code->is_users ? unit_at(code->module, code->instruction, &bias) : NULL;
     if (unit)
-        add_source_frames(unit, instruction - bias, symbol, common, frames);
+        add_source_frames(unit, code->instruction - bias, symbol, common, frames);
     else
         add_frame(frames, common, function_name(symbol, NULL), (struct source){0});
     json_decref(common);
+    return frames;
+}
+
+/* Tells apart the files that have had one path. NULL if nothing does. */
+static char *version_of(const struct code *code)
+{
+    const unsigned char *build_id = NULL;
+    const int length = dwfl_module_build_id(code->module, &build_id, &(GElf_Addr){0});
+    if (length > 0) {
+        const size_t size = 2 * (size_t)length + 1;
+        return sodium_bin2hex(mem_alloc(size, 1), size, build_id, (size_t)length);
+    }
+    struct stat status;
+    if (stat(code->path, &status) != 0)
+        return NULL;
+    return mem_format("%jx.%jx.%jd.%ld", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino,
+                      (intmax_t)status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+}
+
+void image_add_frames(const struct image *image, uint64_t instruction, json_t *frames)
+{
+    const struct code code = code_at(image->session, instruction);
+    char *version = code.path ? version_of(&code) : NULL;
+    char *address =
+        version ? mem_format("%s %" PRIx64 " %s", version, code.offset, code.path) : NULL;
+    struct symbol_cache *cache = address ? image->cache : NULL;
+    const struct symbol_query query = {address, code.is_users};
+    json_t *found = symbol_cache_find(cache, &query);
+    if (!found) {
+        found = read_frames(&code);
+        symbol_cache_add(cache, &query, found);
+    }
+    json_array_extend(frames, found);
+    json_decref(found);
+    free(address);
+    free(version);
 }
 
 static int on_frame(Dwfl_Frame *frame, void *context)
@@ -240,7 +307,7 @@ static int on_frame(Dwfl_Frame *frame, void *context)
 }
 
 /* libdw's own attach sends SIGSTOP, which would stop the rank for good if this process died. */
-static bool unwind(Dwfl *image, pid_t pid, pid_t tid, struct unwinding *unwinding)
+static bool unwind(Dwfl *session, pid_t pid, pid_t tid, struct unwinding *unwinding)
 {
     int wait_status = 0;
     if (ptrace(PTRACE_SEIZE, tid, NULL, NULL) != 0)
@@ -248,17 +315,17 @@ static bool unwind(Dwfl *image, pid_t pid, pid_t tid, struct unwinding *unwindin
     if (ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) != 0 ||
         waitpid(tid, &wait_status, __WALL) != tid || !WIFSTOPPED(wait_status))
         return false;
-    if (dwfl_linux_proc_attach(image, pid, true) == 0)
-        dwfl_getthread_frames(image, tid, on_frame, unwinding);
+    if (dwfl_linux_proc_attach(session, pid, true) == 0)
+        dwfl_getthread_frames(session, tid, on_frame, unwinding);
     const bool signal_was_due = wait_status >> 16 == 0;
     ptrace(PTRACE_DETACH, tid, NULL, signal_was_due ? (long)WSTOPSIG(wait_status) : 0L);
     return unwinding->count > 0;
 }
 
-json_t *image_stack(Dwfl *image, pid_t pid, pid_t tid)
+json_t *image_stack(const struct image *image, pid_t pid, pid_t tid)
 {
     struct unwinding unwinding = {0};
-    if (!unwind(image, pid, tid, &unwinding))
+    if (!unwind(image->session, pid, tid, &unwinding))
         return NULL;
     json_t *frames = mem_check(json_array());
     for (size_t level = 0; level < unwinding.count; level++)

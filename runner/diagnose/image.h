@@ -2,15 +2,17 @@
 #ifndef RANKRUN_DIAGNOSE_IMAGE_H
 #define RANKRUN_DIAGNOSE_IMAGE_H
 
-#include <elfutils/libdwfl.h>
-#include <jansson.h>
+#include "diagnose/symbol_cache.h"
+
+#include <stdint.h>
 #include <sys/types.h>
 
-/* NULL if the process is gone. End it with dwfl_end. */
-Dwfl *image_open(pid_t pid);
+/* NULL if the process is gone. The cache may be NULL, and has to outlive the image. */
+struct image *image_open(pid_t pid, struct symbol_cache *cache);
+void image_close(struct image *image);
 /* Adds the frames at an instruction, innermost first: more than one where code was inlined. */
-void image_add_frames(Dwfl *image, Dwarf_Addr instruction, json_t *frames);
+void image_add_frames(const struct image *image, uint64_t instruction, json_t *frames);
 /* Stops the thread for a moment. NULL if it cannot be traced, as when a debugger has it. */
-json_t *image_stack(Dwfl *image, pid_t pid, pid_t tid);
+json_t *image_stack(const struct image *image, pid_t pid, pid_t tid);
 
 #endif

@@ -42,17 +42,14 @@ static char *tag_mismatch_of(const json_t *snapshots, int rank, const json_t *re
                              !text_equals(message_text(receive, "call", ""), "MPI_Mprobe");
     if (!send || message_int(send, "tag", tag) == tag || (posted < 0 && !only_probes) ||
         message_int(sent, "sent", 0) < (posted > 0 ? posted : 0) + only_probes ||
-        !text_equals(waits_communicator(send), waits_communicator(receive)) ||
+        !text_equals(message_text(send, "on", ""), waits_communicator(receive)) ||
         waits_is_being_served(snapshots, rank, receive) ||
         is_receiving(snapshots, rank, peer, send))
         return NULL;
-    const json_t *place = json_object_get(send, "posted");
-    char *where = json_is_object(place) ? frame_location(place) : NULL;
-    char *text = mem_format(
-        "tag mismatch: rank %d waits for tag %d from rank %d, which sent tag %d%s%s", rank, tag,
-        peer, message_int(send, "tag", 0), where ? " at " : "", where ? where : "");
-    free(where);
-    return text;
+    const char *where = message_text(send, "at", NULL);
+    return mem_format("tag mismatch: rank %d waits for tag %d from rank %d, which sent tag %d%s%s",
+                      rank, tag, peer, message_int(send, "tag", 0), where ? " at " : "",
+                      where ? where : "");
 }
 
 char *waits_tag_mismatch(const json_t *snapshots)

@@ -7,10 +7,13 @@
 #include "base/loop.h"
 #include "base/memory.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum {
-    POLLS_PER_LIMIT = 10
+    POLLS_PER_LIMIT = 10,
+    /* More would keep the front end of a large job from doing anything else. */
+    AGENTS_PER_SECOND = 5000,
 };
 static const double LONGEST_INTERVAL_SECONDS = 30;
 static const double SHORTEST_INTERVAL_SECONDS = 0.05;
@@ -71,6 +74,13 @@ static void poll_agents(struct monitor *monitor, bool all)
         hub_send(monitor->spawned[index], message_create("poll"));
 }
 
+static double interval_of(const struct monitor_request *request)
+{
+    const double wanted = fmin(request->seconds / POLLS_PER_LIMIT, LONGEST_INTERVAL_SECONDS);
+    const double affordable = (double)hub_size(request->hub) / AGENTS_PER_SECOND;
+    return fmax(wanted, fmax(affordable, SHORTEST_INTERVAL_SECONDS));
+}
+
 static void on_timer(void *context)
 {
     struct monitor *monitor = context;
@@ -89,7 +99,9 @@ static void on_timer(void *context)
     if (!sees && monitor->blind_seconds <= request->seconds + LONGEST_INTERVAL_SECONDS &&
         (monitor->blind_seconds += monitor->interval) > request->seconds + LONGEST_INTERVAL_SECONDS)
         request->blind(request->context);
-    poll_agents(monitor, looks_closer);
+    /* While agents are still arriving, the answers could show nothing. */
+    poll_agents(monitor, looks_closer && sees);
+    monitor->interval = interval_of(request);
     watch_start(monitor->timer, monitor->interval);
     if (monitor->stalled_seconds > request->seconds - monitor->interval / 2) {
         monitor->stalled_seconds = 0;
@@ -121,10 +133,7 @@ struct monitor *monitor_create(const struct monitor_request *request)
 {
     struct monitor *monitor = mem_alloc(1, sizeof *monitor);
     monitor->request = *request;
-    const double interval = request->seconds / POLLS_PER_LIMIT;
-    monitor->interval = interval > LONGEST_INTERVAL_SECONDS    ? LONGEST_INTERVAL_SECONDS
-                        : interval < SHORTEST_INTERVAL_SECONDS ? SHORTEST_INTERVAL_SECONDS
-                                                               : interval;
+    monitor->interval = interval_of(request);
     monitor->timer = watch_timer(on_timer, monitor);
     watch_start(monitor->timer, monitor->interval);
     hub_subscribe(request->hub, "pulse", on_pulse, monitor);

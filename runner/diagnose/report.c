@@ -87,10 +87,10 @@ char *report_to_text(const struct verdict *verdict, const json_t *snapshots)
 }
 
 /* A field has its own type or is null, whatever the snapshot holds. */
-static json_t *copy_field(const json_t *source, const char *field, json_type type)
+static json_t *typed_field(const json_t *source, const char *field, json_type type)
 {
-    const json_t *value = json_object_get(source, field);
-    return value && json_typeof(value) == type ? json_deep_copy(value) : NULL;
+    json_t *value = json_object_get(source, field);
+    return value && json_typeof(value) == type ? json_incref(value) : NULL;
 }
 
 static json_t *rank_to_json(const json_t *snapshot, size_t rank, bool is_culprit)
@@ -119,8 +119,9 @@ static json_t *rank_to_json(const json_t *snapshot, size_t rank, bool is_culprit
     json_t *entry = message_put_int(mem_check(json_object()), "rank", (json_int_t)rank);
     for (size_t index = 0; index < COUNT_OF(fields); index++)
         message_put(entry, fields[index].name,
-                    copy_field(fields[index].source, fields[index].field, fields[index].type));
-    json_t *said = copy_field(snapshot, "stderr", JSON_ARRAY);
+                    typed_field(fields[index].source, fields[index].field, fields[index].type));
+    json_t *all_said = json_object_get(snapshot, "stderr");
+    json_t *said = json_is_array(all_said) ? json_copy(all_said) : NULL;
     while (!is_culprit && json_array_size(said) > STDERR_LINES)
         json_array_remove(said, 0);
     return message_put(entry, "stderr", said);
@@ -144,12 +145,15 @@ json_t *report_to_json(const struct verdict *verdict, const json_t *snapshots)
     return message_put(report, "ranks", ranks);
 }
 
-static bool save(const char *job_dir, const char *name, const char *text, struct error *error)
+/* `report` goes in front of the text, unless it is NULL. */
+static bool save(const char *job_dir, const char *name, const json_t *report, const char *text,
+                 struct error *error)
 {
     char *path = mem_format("%s/%s", job_dir, name);
     char *draft = mem_format("%s.part", path);
     FILE *file = fopen(draft, "we");
-    const bool written = file && fputs(text, file) >= 0;
+    const bool written =
+        file && (!report || json_dumpf(report, file, 0) == 0) && fputs(text, file) >= 0;
     const bool saved = file && fclose(file) == 0 && written && rename(draft, path) == 0;
     if (!saved) {
         error_set(error, "cannot write %s: %s", path, strerror(errno));
@@ -164,15 +168,11 @@ bool report_save(const char *job_dir, const struct verdict *verdict, const json_
                  struct error *error)
 {
     json_t *report = report_to_json(verdict, snapshots);
-    char *json = mem_check(json_dumps(report, 0));
-    char *line = mem_format("%s\n", json);
     char *text = report_to_text(verdict, snapshots);
     path_make_folder(job_dir, S_IRWXU);
-    const bool saved =
-        save(job_dir, REPORT_TEXT, text, error) && save(job_dir, REPORT_JSON, line, error);
+    const bool saved = save(job_dir, REPORT_TEXT, NULL, text, error) &&
+                       save(job_dir, REPORT_JSON, report, "\n", error);
     free(text);
-    free(line);
-    free(json);
     json_decref(report);
     return saved;
 }

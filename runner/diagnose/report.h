@@ -9,7 +9,7 @@
 
 /* Adds the lines of all ranks' stacks, merged. */
 void report_add_stacks(const json_t *snapshots, struct strvec *lines);
-/* The caller frees the results. */
+/* The caller frees the results. The JSON shares its parts with the snapshots. */
 char *report_to_text(const struct verdict *verdict, const json_t *snapshots);
 json_t *report_to_json(const struct verdict *verdict, const json_t *snapshots);
 

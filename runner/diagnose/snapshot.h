@@ -16,7 +16,7 @@
  *                sending half of an exchange, which follows the receiving half
  *     communicator  {id, name, members}; the id is the same on all of its members
  *   collectives  by communicator id: {count, recent: [operation]}
- *   peers        by rank: {sent, receives_posted, last_send: operation}
+ *   peers        by rank: {sent, receives_posted, last_send: {tag, on: communicator id, at: place}}
  *   gpu_call     the driver call that it waits in; `launches` are outstanding
  *   nccl         true if it is in NCCL's host code, or waits for what NCCL launched
  *   kernel       {name, launch, grid, block, thread, function, file, path, line, exception}

@@ -29,6 +29,17 @@ static struct verdict judge(const json_t *snapshots)
     return verdict_on_waiting(snapshots, "just now");
 }
 
+/* A large job's report is over the limit for one message, so the ranks' entries go ahead. */
+static void send_report(struct peer *peer, json_t *report)
+{
+    json_t *entries = json_object_get(report, "ranks");
+    for (size_t rank = 0; rank < json_array_size(entries); rank++)
+        hub_send(peer, message_put(message_create("stacks-entry"), "entry",
+                                   json_incref(json_array_get(entries, rank))));
+    json_array_clear(entries);
+    hub_send(peer, message_put(message_create("stacks"), "report", report));
+}
+
 static void on_surveyed(json_t *snapshots, void *context)
 {
     struct stacks_service *service = context;
@@ -37,10 +48,12 @@ static void on_surveyed(json_t *snapshots, void *context)
     verdict.exit_code = -1;
     for (; service->count > 0; service->count--) {
         const struct asker *asker = &service->askers[service->count - 1];
-        char *text = asker->wants_json ? NULL : report_to_text(&verdict, snapshots);
-        json_t *answer = message_put_text(message_create("stacks"), "text", text);
-        hub_send(asker->peer,
-                 message_put(answer, "report", text ? NULL : report_to_json(&verdict, snapshots)));
+        if (asker->wants_json) {
+            send_report(asker->peer, report_to_json(&verdict, snapshots));
+            continue;
+        }
+        char *text = report_to_text(&verdict, snapshots);
+        hub_send(asker->peer, message_put_text(message_create("stacks"), "text", text));
         free(text);
     }
     verdict_clear(&verdict);

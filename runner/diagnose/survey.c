@@ -2,6 +2,7 @@
 
 #include "base/loop.h"
 #include "base/text.h"
+#include "diagnose/snapshot_pool.h"
 #include "diagnose/waits.h"
 
 #include <stdlib.h>
@@ -19,6 +20,7 @@ struct survey {
     struct survey_request request;
     int round;
     json_t *snapshots;
+    struct snapshot_pool *pool;
     int *owed; /* answers, by rank */
     int total_owed;
     hwloc_bitmap_t failing; /* the ranks that have until `failing_deadline` */
@@ -78,6 +80,7 @@ static void survey_destroy(struct survey *survey)
     watch_destroy(survey->timer);
     hwloc_bitmap_free(survey->failing);
     json_decref(survey->snapshots);
+    snapshot_pool_destroy(survey->pool);
     free(survey->owed);
     free(survey);
 }
@@ -175,10 +178,12 @@ static void on_findings(struct peer *peer, json_t *message, void *context)
         if (peer->rank < 0 || survey->round != message_int(message, "round", 0) ||
             survey->owed[peer->rank] == 0)
             continue;
-        if (survey->at_kernels)
+        if (survey->at_kernels) {
             note_kernel(json_array_get(survey->snapshots, (size_t)peer->rank), findings);
-        else if (json_is_object(findings))
+        } else if (json_is_object(findings)) {
+            snapshot_pool_share(survey->pool, findings);
             json_array_set(survey->snapshots, (size_t)peer->rank, findings);
+        }
         settle(survey, peer->rank, 1);
     }
 }
@@ -213,6 +218,7 @@ struct survey *survey_start(struct surveyor *surveyor, const struct survey_reque
                               .request = *request,
                               .round = ++surveyor->last_round,
                               .snapshots = mem_check(json_array()),
+                              .pool = snapshot_pool_create(),
                               .owed = mem_alloc((size_t)size + 1, sizeof(int)),
                               .failing = rankset_create(),
                               .timer = watch_timer(on_timer, survey)};

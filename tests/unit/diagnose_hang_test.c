@@ -16,7 +16,7 @@
 #define POSTED(peer, count) "'peers':{'" #peer "':{'receives_posted':" #count "}}"
 #define SENT(peer, count, tag) \
     "'peers':{'" #peer "':{'sent':" #count ",'last_send':{'tag':" #tag "," \
-    "'communicator':" WORLD ",'posted':" FRAME("main", 21) "}}}"
+    "'on':'w','at':'a.c:21'}}}"
 #define EXCHANGE(peer, sent, posted) \
     EARLY(CALL("MPI_Sendrecv", TRANSFER("MPI_Sendrecv", "receive", peer, 0, WORLD) "," \
                "{'call':'MPI_Sendrecv','role':'send','peer':" #peer ",'tag':0," \
@@ -262,7 +262,8 @@ static void a_long_ring_is_told_in_a_few_lines(void **state)
     json_t *snapshots = json_array();
     for (size_t rank = 0; rank < 20000; rank++)
         add_receive(add_waiting_rank(snapshots), (rank + 1) % 20000);
-    check_short(snapshots, "0-19999", "and 19994 more ranks elsewhere");
+    check_short(snapshots, "0-19999",
+                "MPI_Irecv from rank 3\nranks 3-19999 are waiting in MPI_Waitall");
 }
 
 static void a_thousand_roots_are_told_in_a_few_lines(void **state)

@@ -1,0 +1,22 @@
+/* What the ranks of a simulated job are doing: a 3-D stencil code that has gone wrong. */
+#ifndef RANKRUN_TESTS_SCALE_SCENES_H
+#define RANKRUN_TESTS_SCALE_SCENES_H
+
+#include <jansson.h>
+#include <stdbool.h>
+
+struct scene {
+    const char *name;
+    bool crashes;
+    void (*describe)(int rank, int size, json_t *snapshot);
+};
+
+/* NULL if there is none of that name. */
+const struct scene *scene_find(const char *name);
+/* The rank that crashes, or that the others wait for. */
+int scene_culprit(int size);
+/* Each has every field that a real agent sends. The caller releases them. */
+json_t *scene_hello(int rank, int size);
+json_t *scene_snapshot(const struct scene *scene, int rank, int size);
+
+#endif

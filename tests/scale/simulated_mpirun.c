@@ -1,0 +1,244 @@
+/*
+ * A stand-in for mpirun that plays all of a job's agents, each on a connection of its own:
+ *
+ *   rankrun --mpirun simulated_mpirun --hang-timeout 1 -n 4096 crash|hang|ring
+ *
+ * On a cluster the agents make their snapshots side by side. So these are sealed first, and then
+ * written in one burst: the front end gets no time to digest one while the next is being made.
+ *
+ * At the end it prints a JSON object: when the burst began and ended, its bytes, the front end's
+ * CPU time from the burst until it had saved the report, and its peak memory.
+ */
+#include "base/loop.h"
+#include "base/path.h"
+#include "base/rankset.h"
+#include "base/text.h"
+#include "control/briefing.h"
+#include "control/job_dir.h"
+#include "control/message.h"
+#include "control/sockets.h"
+#include "scale/scenes.h"
+
+#include <err.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    /* A Unix socket refuses those who do not fit in its queue. */
+    DIALLING_AT_ONCE = 64
+};
+
+struct simulation {
+    const struct scene *scene;
+    int size;
+    struct agent *agents;
+    int arrived;
+    int asked; /* their output is held back until all have been */
+    bool over;
+
+    size_t snapshot_bytes;
+    double first_snapshot;
+    double last_snapshot;
+    double cpu_at_burst;
+    double cpu_at_report;
+};
+
+struct agent {
+    struct simulation *simulation;
+    int rank;
+    int socket;
+    struct cipher cipher;
+    struct evbuffer *input;
+    struct evbuffer *output;
+    int round; /* the last in which it was asked for a snapshot */
+};
+
+static double seconds_on(clockid_t clock)
+{
+    struct timespec now;
+    if (clock_gettime(clock, &now) != 0)
+        err(EXIT_FAILURE, "cannot read a clock");
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+static double front_end_cpu_seconds(void)
+{
+    clockid_t clock = 0;
+    if (clock_getcpuclockid(getppid(), &clock) != 0)
+        errx(EXIT_FAILURE, "cannot read the front end's CPU time");
+    return seconds_on(clock);
+}
+
+static double front_end_peak_megabytes(void)
+{
+    char *path = mem_format("/proc/%d/status", getppid());
+    struct strvec lines = {0};
+    path_read_lines(path, &lines);
+    double kibibytes = 0;
+    for (size_t index = 0; index < lines.count; index++) {
+        const char *value = text_after(lines.items[index], "VmHWM:");
+        kibibytes = value ? strtod(value, NULL) : kibibytes;
+    }
+    if (kibibytes <= 0)
+        errx(EXIT_FAILURE, "there is no VmHWM in %s", path);
+    strvec_clear(&lines);
+    free(path);
+    return kibibytes * 1024 / 1e6;
+}
+
+static void flush(const struct agent *agent)
+{
+    while (evbuffer_get_length(agent->output) > 0) {
+        if (evbuffer_write(agent->output, agent->socket) < 0)
+            err(EXIT_FAILURE, "rank %d cannot write", agent->rank);
+    }
+}
+
+static void seal(struct agent *agent, json_t *message)
+{
+    cipher_write(&agent->cipher, message, agent->output);
+    json_decref(message);
+}
+
+static void send_burst(struct simulation *simulation)
+{
+    simulation->asked = 0;
+    simulation->snapshot_bytes = 0;
+    simulation->first_snapshot = seconds_on(CLOCK_REALTIME);
+    for (int rank = 0; rank < simulation->size; rank++) {
+        simulation->snapshot_bytes += evbuffer_get_length(simulation->agents[rank].output);
+        flush(&simulation->agents[rank]);
+    }
+    simulation->last_snapshot = seconds_on(CLOCK_REALTIME);
+}
+
+static void answer_question(struct agent *agent, int round)
+{
+    struct simulation *simulation = agent->simulation;
+    seal(agent, message_put(message_put_int(message_create("findings"), "round", round), "findings",
+                            scene_snapshot(simulation->scene, agent->rank, simulation->size)));
+    /* A rank that has failed is asked twice. */
+    if (agent->round == round)
+        return;
+    agent->round = round;
+    if (++simulation->asked < simulation->size)
+        return;
+    simulation->cpu_at_burst = front_end_cpu_seconds();
+    send_burst(simulation);
+}
+
+static void serve(struct agent *agent, const json_t *message)
+{
+    struct simulation *simulation = agent->simulation;
+    if (message_is(message, "poll")) {
+        json_t *pulse = message_put_flag(message_create("pulse"), "progressed", false);
+        seal(agent, message_put_flag(pulse, "waiting", !simulation->scene->crashes));
+    } else if (message_is(message, "snapshot")) {
+        answer_question(agent, message_int(message, "round", 0));
+    } else if (message_is(message, "conclude")) {
+        if (simulation->cpu_at_report == 0)
+            simulation->cpu_at_report = front_end_cpu_seconds();
+        seal(agent, message_create("concluded"));
+    } else if (message_is(message, "proceed")) {
+        simulation->over = true;
+    }
+}
+
+static void on_readable(void *context)
+{
+    struct agent *agent = context;
+    struct simulation *simulation = agent->simulation;
+    if (evbuffer_read(agent->input, agent->socket, -1) <= 0)
+        errx(EXIT_FAILURE, "the front end has hung up on rank %d", agent->rank);
+    for (enum cipher_result result = CIPHER_MESSAGE; result != CIPHER_NEEDS_MORE;) {
+        json_t *message = NULL;
+        result = cipher_read(&agent->cipher, agent->input, agent->output, &message);
+        if (result == CIPHER_INVALID)
+            errx(EXIT_FAILURE, "rank %d cannot read the front end's message", agent->rank);
+        if (result == CIPHER_PROVEN)
+            seal(agent, scene_hello(agent->rank, simulation->size));
+        if (result == CIPHER_MESSAGE)
+            serve(agent, message);
+        simulation->arrived += result == CIPHER_PROVEN;
+        json_decref(message);
+    }
+    if (simulation->asked == 0)
+        flush(agent);
+}
+
+static void dial(struct agent *agent, const char *socket_path, const struct job_key *key)
+{
+    agent->socket = socket_dial_unix(socket_path);
+    if (agent->socket < 0 || fcntl(agent->socket, F_SETFL, 0) != 0)
+        err(EXIT_FAILURE, "rank %d cannot dial", agent->rank);
+    agent->input = mem_check(evbuffer_new());
+    agent->output = mem_check(evbuffer_new());
+    cipher_start(&agent->cipher, key, true, agent->output);
+    flush(agent);
+    watch_input(agent->socket, on_readable, agent);
+}
+
+static void connect_all(struct simulation *simulation)
+{
+    struct briefing briefing = {0};
+    briefing_import(&briefing);
+    struct job_key key;
+    if (!job_key_from_text(&key, briefing.items[BRIEFING_KEY]) ||
+        !briefing.items[BRIEFING_PRIVATE_DIR])
+        errx(EXIT_FAILURE, "this is for rankrun to start, through --mpirun");
+    char *socket_path = mem_format("%s/" PRIVATE_SOCKET, briefing.items[BRIEFING_PRIVATE_DIR]);
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+
+    simulation->agents = mem_alloc((size_t)simulation->size, sizeof *simulation->agents);
+    for (int rank = 0; rank < simulation->size; rank++) {
+        simulation->agents[rank] = (struct agent){.simulation = simulation, .rank = rank};
+        dial(&simulation->agents[rank], socket_path, &key);
+        while (rank - simulation->arrived >= DIALLING_AT_ONCE)
+            loop_turn();
+    }
+    while (simulation->arrived < simulation->size)
+        loop_turn();
+    free(socket_path);
+    briefing_clear(&briefing);
+}
+
+static void on_signal(const struct signalfd_siginfo *received, void *context)
+{
+    struct simulation *simulation = context;
+    simulation->over = simulation->over || received->ssi_signo == SIGTERM;
+}
+
+int main(int argc, char **argv)
+{
+    if (text_equals(argv[1], "--version"))
+        return puts("mpirun (Open MPI) 4.1.4, simulated") < 0;
+    static struct simulation simulation;
+    for (int index = 1; index < argc; index++) {
+        if (text_equals(argv[index], "-n"))
+            text_to_count(argv[index + 1], RANK_LIMIT, &simulation.size);
+    }
+    simulation.scene = scene_find(argv[argc - 1]);
+    if (!simulation.scene || simulation.size == 0)
+        errx(EXIT_FAILURE, "usage: -n RANKS crash|hang|ring");
+
+    loop_take_signals(on_signal, &simulation);
+    connect_all(&simulation);
+    if (simulation.scene->crashes) {
+        struct agent *culprit = &simulation.agents[scene_culprit(simulation.size)];
+        seal(culprit, message_create("failed"));
+        flush(culprit);
+    }
+    while (!simulation.over)
+        loop_turn();
+    printf("{\"first_snapshot\": %.6f, \"last_snapshot\": %.6f, \"bytes\": %zu, \"cpu_seconds\": "
+           "%.6f, \"megabytes\": %.1f}\n",
+           simulation.first_snapshot, simulation.last_snapshot, simulation.snapshot_bytes,
+           simulation.cpu_at_report - simulation.cpu_at_burst, front_end_peak_megabytes());
+    return simulation.scene->crashes ? STATUS_SIGNAL_BASE + SIGSEGV : EXIT_FAILURE;
+}

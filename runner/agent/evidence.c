@@ -126,7 +126,7 @@ static void add_traceback(json_t *snapshot)
     json_t *frames =
         snapshot_host_place(snapshot) || !snapshot_stderr_with(snapshot, "Traceback (most recent")
             ? NULL
-            : python_read_traceback(json_object_get(snapshot, "stderr"));
+            : python_read_traceback(json_object_get(snapshot, "stderr")).frames;
     if (json_array_size(frames) > 0) {
         json_object_set(snapshot, "stack", frames);
         json_object_del(snapshot, "needs_py_spy");

@@ -1,6 +1,7 @@
 #include "diagnose/describe.h"
 
 #include "base/text.h"
+#include "diagnose/python.h"
 #include "probe/record.h"
 
 #include <signal.h>
@@ -305,11 +306,17 @@ void describe_stderr(const json_t *snapshot, struct strvec *lines)
 {
     /* A sanitizer or gfortran says what matters first, and then prints pages. */
     const char *summary = snapshot_stderr_with(snapshot, "SUMMARY: ");
+    const json_t *all = json_object_get(snapshot, "stderr");
+    /* Libraries follow a Python exception with hints, and with errors of their own at exit. */
+    if (!summary && message_flag(snapshot, "raised")) {
+        const struct traceback traceback = python_read_traceback(all);
+        summary = traceback.exception;
+        json_decref(traceback.frames);
+    }
     if (summary) {
         strvec_addf(lines, "stderr  %s", summary);
         return;
     }
-    const json_t *all = json_object_get(snapshot, "stderr");
     size_t end = json_array_size(all);
     for (size_t index = end; index-- > 0;) {
         const char *line = json_string_value(json_array_get(all, index));

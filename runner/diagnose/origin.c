@@ -106,6 +106,7 @@ bool origin_is_system_source(const char *path)
                                          "*/dist-packages/*",
                                          "*/lib/python[23]*",
                                          "<frozen *",
+                                         "cupy*/*.pyx",
                                          NULL};
     return matches(path, PLACES);
 }

@@ -76,25 +76,52 @@ bool python_add_frames(json_t *stack, pid_t pid, pid_t tid, const char *folders)
 }
 
 /* A frame is written:  File "solve.py", line 12, in step */
-json_t *python_read_traceback(const json_t *lines)
+static json_t *read_frame(const char *line)
 {
+    const char *start = strstr(line, "  File \"");
+    const char *end = start ? strstr(start, "\", line ") : NULL;
+    if (!end)
+        return NULL;
+    start += strlen("  File \"");
+    char *rest = NULL;
+    const int number = (int)strtol(end + strlen("\", line "), &rest, 10);
+    char *path = mem_strndup(start, end > start ? (size_t)(end - start) : 0);
+    const char *function = text_after(rest, ", in ");
+    json_t *frame = make_frame(function ? function : "<module>", path, number);
+    free(path);
+    return frame;
+}
+
+/* PyTorch puts "[rank1]: " in front of each line. */
+static bool is_indented(const char *line)
+{
+    const char *after_rank = text_after(line, "[rank") ? strstr(line, "]: ") : NULL;
+    return *(after_rank ? after_rank + strlen("]: ") : line) == ' ';
+}
+
+struct traceback python_read_traceback(const json_t *lines)
+{
+    struct traceback chosen = {mem_check(json_array()), NULL};
     json_t *frames = mem_check(json_array());
-    for (size_t index = 0; index < json_array_size(lines); index++) {
+    bool has_users_frame = false;
+    bool chosen_has_one = false;
+    for (size_t index = 0; index <= json_array_size(lines); index++) {
         const char *line = json_string_value(json_array_get(lines, index));
-        if (line && strstr(line, "Traceback (most recent call last)"))
+        json_t *frame = line ? read_frame(line) : NULL;
+        if (frame) {
+            has_users_frame = has_users_frame || message_flag(frame, "user");
+            json_array_insert_new(frames, 0, frame);
+        } else if (json_array_size(frames) > 0 && !(line && is_indented(line))) {
+            if (has_users_frame || !chosen_has_one) {
+                json_array_clear(chosen.frames);
+                json_array_extend(chosen.frames, frames);
+                chosen.exception = line;
+                chosen_has_one = has_users_frame;
+            }
             json_array_clear(frames);
-        const char *start = line ? strstr(line, "  File \"") : NULL;
-        const char *end = start ? strstr(start, "\", line ") : NULL;
-        if (!end)
-            continue;
-        start += strlen("  File \"");
-        char *rest = NULL;
-        const int number = (int)strtol(end + strlen("\", line "), &rest, 10);
-        char *path = mem_strndup(start, end > start ? (size_t)(end - start) : 0);
-        const char *function = text_after(rest, ", in ");
-        json_array_insert_new(frames, 0,
-                              make_frame(function ? function : "<module>", path, number));
-        free(path);
+            has_users_frame = false;
+        }
     }
-    return frames;
+    json_decref(frames);
+    return chosen;
 }

@@ -20,6 +20,7 @@ enum role {
     ROLE_NONE,
     ROLE_WAITS,
     ROLE_MAY_WAIT,
+    ROLE_LOADS,    /* waits for kernels that were launched; without any, it only compiles */
     ROLE_LAUNCHES, /* and waits while the queue is full */
     ROLE_LAUNCHES_MANY,
     ROLE_STARTS,
@@ -49,6 +50,12 @@ static const struct {
     {"cuMemcpy3DAsync", ROLE_MAY_WAIT},
     {"cuMemFree", ROLE_MAY_WAIT},
     {"cuMemFreeHost", ROLE_MAY_WAIT},
+    /* Programs that compile kernels as they go, as with CuPy and Numba, often wait here. */
+    {"cuModuleLoadData", ROLE_LOADS},
+    {"cuModuleLoadDataEx", ROLE_LOADS},
+    {"cuModuleLoad", ROLE_LOADS},
+    {"cuModuleUnload", ROLE_LOADS},
+    {"cuModuleGetFunction", ROLE_LOADS},
     {"cuLaunchKernel", ROLE_LAUNCHES},
     {"cuLaunchKernelEx", ROLE_LAUNCHES},
     {"cuLaunchCooperativeKernel", ROLE_LAUNCHES},
@@ -139,7 +146,8 @@ static int call_through(PARAMETERS, int index, const void *caller)
         return status;
     }
     struct record_thread *thread = probe_thread();
-    thread->gpu_call = thread->last_gpu_call = index + 1;
+    if (role != ROLE_LOADS || thread->launches > 0)
+        thread->gpu_call = thread->last_gpu_call = index + 1;
     const int status = settle_status(real(ARGUMENTS), caller);
     thread->gpu_call = 0;
     if (role == ROLE_QUERIES) {
@@ -150,7 +158,7 @@ static int call_through(PARAMETERS, int index, const void *caller)
     thread->gpu_polling = false;
     if (role == ROLE_WAITS) {
         thread->launches = 0;
-    } else if (role != ROLE_MAY_WAIT) {
+    } else if (role != ROLE_MAY_WAIT && role != ROLE_LOADS) {
         thread->launches += role == ROLE_LAUNCHES ? 1 : 2;
         thread->launcher = (word)caller;
     }

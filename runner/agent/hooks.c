@@ -92,9 +92,11 @@ void hooks_run(struct agent *agent, const char *event, pid_t pid, int status)
         strvec_add(&environment, "RANKRUN_STATUS");
     else
         strvec_addf(&environment, "RANKRUN_STATUS=%d", status);
-    path_make_folder(agent->job_dir, S_IRWXU);
+    const bool has_folder = path_make_folder(agent->job_dir, S_IRWXU);
     char *path = mem_format("%s/hook-%s.rank%d.log", agent->job_dir, event, agent->rank);
-    int output = open(path, O_RDWR | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, DEFFILEMODE);
+    int output = has_folder
+                     ? open(path, O_RDWR | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, DEFFILEMODE)
+                     : -1;
     if (output < 0)
         output = memfd_create("hook", MFD_CLOEXEC);
 
@@ -105,7 +107,7 @@ void hooks_run(struct agent *agent, const char *event, pid_t pid, int status)
             text_equals(hook->words.items[0], event))
             run_command(agent, hook, &environment, output);
     }
-    if (!echo_output(output))
+    if (!echo_output(output) && has_folder)
         unlink(path);
     if (output >= 0)
         close(output);

@@ -50,11 +50,13 @@ static char *tool_output(const struct agent *agent, const struct tool *tool)
 static bool add_tool(const struct agent *agent, const struct tool *tool, struct strvec *command,
                      struct error *error)
 {
+    /* A node may not share the front end's file system. */
+    if (!path_make_folder(agent->job_dir, S_IRWXU))
+        return error_set(error, "%s cannot write in %s: %s; choose another --job-dir", tool->name,
+                         agent->job_dir, path_folder_error(errno));
     char *path = tool_find(tool, agent->briefing.items[BRIEFING_TOOL_PATH], error);
     if (!path)
         return false;
-    /* A node may not share the front end's file system. */
-    path_make_folder(agent->job_dir, S_IRWXU);
     tool_logs_remove(agent);
     strvec_take(command, path);
     if (text_equals(tool->name, "valgrind")) {

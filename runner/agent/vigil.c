@@ -8,6 +8,7 @@
 #include "agent/oom.h"
 #include "base/child.h"
 #include "base/loop.h"
+#include "base/path.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "diagnose/frame_lines.h"
@@ -109,7 +110,8 @@ static void conclude(struct vigil *vigil, const json_t *request)
         exit_hooks_insure(agent);
     if (message_flag(request, "keep_dump") && gpu_dump_exists(vigil->evidence.dump)) {
         char *path = verdict_dump_path(agent->job_dir, agent->rank);
-        if (!gpu_dump_save(vigil->evidence.dump, path))
+        if (!path_make_folder(agent->job_dir, S_IRWXU) ||
+            !gpu_dump_save(vigil->evidence.dump, path))
             agent_say(agent, "cannot write %s: %s", path, strerror(errno));
         free(path);
     }

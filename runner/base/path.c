@@ -107,21 +107,66 @@ const char *path_temporary_folder(void)
     return named && named[0] == '/' && access(named, W_OK | X_OK) == 0 ? named : P_tmpdir;
 }
 
-bool path_make_folder(const char *path, mode_t mode)
+bool path_is_private_folder(const char *path)
+{
+    struct stat status;
+    return lstat(path, &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid() &&
+           !(status.st_mode & (S_IRWXG | S_IRWXO));
+}
+
+/* Another user's entry in a folder where everyone may write. */
+static bool is_planted(const char *path)
+{
+    char *parent = path_parent(path);
+    struct stat entry;
+    struct stat folder;
+    const bool planted = lstat(path, &entry) == 0 && entry.st_uid != geteuid() &&
+                         entry.st_uid != 0 && stat(parent, &folder) == 0 &&
+                         (folder.st_mode & S_IWOTH) && entry.st_uid != folder.st_uid;
+    free(parent);
+    return planted;
+}
+
+/* Each step is looked at once it exists, so that nobody can get in between. Returns an errno. */
+static int make_steps(const char *path, mode_t mode)
 {
     char *partial = mem_format("%s/", path);
     int cause = 0;
     for (char *slash = strchr(partial + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
-        if (mkdir(partial, mode) != 0 && errno != EEXIST && errno != ENOENT)
-            cause = errno;
+        const int refusal = mkdir(partial, mode) == 0 ? 0 : errno;
+        if (is_planted(partial))
+            cause = EPERM;
+        else if (access(partial, F_OK) != 0)
+            cause = refusal && refusal != EEXIST ? refusal : errno;
+        if (cause)
+            break;
         *slash = '/';
     }
-    const bool exists = access(partial, F_OK) == 0;
-    cause = cause ? cause : errno;
     free(partial);
+    return cause;
+}
+
+bool path_make_folder(const char *path, mode_t mode)
+{
+    int cause = make_steps(path, mode);
+    /* The user's own link may lead through what a stranger made. */
+    char *real = cause ? NULL : realpath(path, NULL);
+    if (real && !text_equals(real, path))
+        cause = make_steps(real, mode);
+    free(real);
+    struct stat status;
+    if (!cause && stat(path, &status) != 0)
+        cause = errno;
+    else if (!cause && (status.st_mode & S_ISVTX) && (status.st_mode & S_IWOTH))
+        cause = EPERM;
     errno = cause;
-    return exists;
+    return cause == 0;
+}
+
+const char *path_folder_error(int cause)
+{
+    return cause == EPERM ? "other users control it" : strerror(cause);
 }
 
 bool path_read_lines(const char *path, struct strvec *lines)

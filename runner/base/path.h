@@ -25,8 +25,15 @@ char *path_own_folder(void);
 void path_add_own_folder(void);
 const char *path_temporary_folder(void);
 
-/* With its parents. True if it exists afterwards; else errno says why. */
+/* A folder, and no link to one, that is the user's and that nobody else may enter. */
+bool path_is_private_folder(const char *path);
+/*
+ * With its parents. True if it exists afterwards; else errno says why. That is EPERM for a folder
+ * where a stranger could have laid links: one like /tmp, or one below what another user made there.
+ */
 bool path_make_folder(const char *path, mode_t mode);
+/* strerror, for that errno. */
+const char *path_folder_error(int cause);
 /* Adds the file's lines, without their ends. False, with errno, if it cannot be read. */
 bool path_read_lines(const char *path, struct strvec *lines);
 

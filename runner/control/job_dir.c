@@ -9,6 +9,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -32,27 +33,40 @@ static char *state_registry(void)
     return home && home[0] == '/' ? mem_format("%s/.local/state/rankrun", home) : NULL;
 }
 
-/* For a home that is missing or read-only. Anyone can make this name, so its owner is checked. */
-static char *spare_registry(bool create)
+/* For a home that is missing or read-only. Anyone can make these names, so the owner is checked. */
+static void find_spare_registries(struct strvec *folders)
 {
-    char *path = mem_format("%s/rankrun-%lu", P_tmpdir, (unsigned long)geteuid());
-    if (create)
-        mkdir(path, S_IRWXU);
-    struct stat status;
-    if (lstat(path, &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid() &&
-        !(status.st_mode & (S_IRWXG | S_IRWXO)))
-        return path;
-    free(path);
-    return NULL;
+    char *pattern = mem_format("%s/rankrun-%lu{,.*}", P_tmpdir, (unsigned long)geteuid());
+    glob_t found = {0};
+    glob(pattern, GLOB_BRACE, NULL, &found);
+    for (size_t index = 0; index < found.gl_pathc; index++) {
+        if (path_is_private_folder(found.gl_pathv[index]))
+            strvec_add(folders, found.gl_pathv[index]);
+    }
+    globfree(&found);
+    free(pattern);
+}
+
+static char *make_spare_registry(void)
+{
+    char *usual = mem_format("%s/rankrun-%lu", P_tmpdir, (unsigned long)geteuid());
+    mkdir(usual, S_IRWXU);
+    struct strvec folders = {0};
+    find_spare_registries(&folders);
+    char *path = folders.count ? mem_strdup(folders.items[0]) : mem_format("%s.XXXXXX", usual);
+    if (!folders.count && !mkdtemp(path))
+        mem_replace(&path, NULL);
+    strvec_clear(&folders);
+    free(usual);
+    return path;
 }
 
 void job_dir_registries(struct strvec *folders)
 {
-    char *const candidates[] = {state_registry(), spare_registry(false)};
-    for (size_t index = 0; index < COUNT_OF(candidates); index++) {
-        if (candidates[index])
-            strvec_take(folders, candidates[index]);
-    }
+    char *usual = state_registry();
+    if (usual)
+        strvec_take(folders, usual);
+    find_spare_registries(folders);
 }
 
 char *job_dir_of_step(void)
@@ -60,7 +74,7 @@ char *job_dir_of_step(void)
     char *registry = state_registry();
     if (!registry || !path_make_folder(registry, S_IRWXU) || access(registry, W_OK) != 0) {
         free(registry);
-        registry = spare_registry(true);
+        registry = make_spare_registry();
     }
     char *path = registry ? mem_format("%s/%d.step%d", registry, slurm_count("SLURM_JOB_ID"),
                                        slurm_count("SLURM_STEP_ID"))
@@ -146,7 +160,7 @@ struct job_dir *job_dir_create(const char *named, struct error *error)
 {
     struct job_dir *dir = mem_alloc(1, sizeof *dir);
     dir->record = -1;
-    if (named && path_make_folder(named, ACCESSPERMS) && !claim(dir, named)) {
+    if (named && path_make_folder(named, S_IRWXU) && !claim(dir, named)) {
         error_usage(error, "another job is running in %s; give this one its own --job-dir", named);
         close(dir->record);
         free(dir);
@@ -158,7 +172,7 @@ struct job_dir *job_dir_create(const char *named, struct error *error)
     dir->private_dir = mem_format("%s/rankrun-XXXXXX", path_temporary_folder());
     if (!mkdtemp(dir->private_dir))
         mem_replace(&dir->private_dir, NULL);
-    if (!enter(dir, state_registry(), usable) && !enter(dir, spare_registry(true), usable) &&
+    if (!enter(dir, state_registry(), usable) && !enter(dir, make_spare_registry(), usable) &&
         !dir->id)
         dir->id = id_for_attempt(0);
     dir->path = mem_strdup(usable ? usable : dir->entry ? dir->entry : path_temporary_folder());
@@ -166,7 +180,7 @@ struct job_dir *job_dir_create(const char *named, struct error *error)
         claim(dir, dir->entry);
     if (named && !usable)
         dir->warning = mem_format("cannot write in the job directory %s: %s; using %s instead",
-                                  named, strerror(cause), dir->path);
+                                  named, path_folder_error(cause), dir->path);
     return dir;
 }
 
@@ -218,7 +232,8 @@ static void remove_in(const char *folder, const char *name)
 
 void job_dir_sweep(const char *entry, const char *private_dir)
 {
-    if (private_dir) {
+    /* Once a dead job's directory has been cleared away, anyone can take its name. */
+    if (private_dir && path_is_private_folder(private_dir)) {
         remove_in(private_dir, PRIVATE_SOCKET);
         remove_in(private_dir, PRIVATE_MACHINE);
         remove_in(private_dir, PRIVATE_SYMBOLS);

@@ -13,6 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* Only the job's own node can tell: a shared file system may keep each node's locks to itself. */
@@ -25,11 +26,23 @@ static bool has_died(const json_t *job, int record)
     return errno != EWOULDBLOCK && kill(message_int(job, "pid", 0), 0) != 0 && errno == ESRCH;
 }
 
+/* A record names a program to run and files to remove, so another user's counts for nothing. */
+static FILE *open_own(const char *path)
+{
+    const int file = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    struct stat status;
+    if (file >= 0 && fstat(file, &status) == 0 && status.st_uid == geteuid())
+        return fdopen(file, "r");
+    if (file >= 0)
+        close(file);
+    return NULL;
+}
+
 /* NULL unless a job is running in the directory. */
 static json_t *read_job(const char *entry, bool may_sweep)
 {
     char *path = mem_format("%s/" JOB_RECORD, entry);
-    FILE *record = fopen(path, "re");
+    FILE *record = open_own(path);
     free(path);
     if (!record)
         return NULL;

@@ -109,7 +109,8 @@ struct console *console_create(const struct console_request *request, struct err
 static void open_transcript(struct console *console)
 {
     char *path = mem_format("%s/transcript.txt", console->request.job_dir);
-    console->transcript = fopen(path, "ae");
+    if (path_make_folder(console->request.job_dir, S_IRWXU))
+        console->transcript = fopen(path, "ae");
     if (!console->transcript)
         console_say(console, "rankrun: cannot write %s: %s\n", path, strerror(errno));
     else if (!console->request.quiet)

@@ -167,9 +167,11 @@ static bool save(const char *job_dir, const char *name, const json_t *report, co
 bool report_save(const char *job_dir, const struct verdict *verdict, const json_t *snapshots,
                  struct error *error)
 {
+    if (!path_make_folder(job_dir, S_IRWXU))
+        return error_set(error, "cannot write %s/" REPORT_TEXT ": %s", job_dir,
+                         path_folder_error(errno));
     json_t *report = report_to_json(verdict, snapshots);
     char *text = report_to_text(verdict, snapshots);
-    path_make_folder(job_dir, S_IRWXU);
     const bool saved = save(job_dir, REPORT_TEXT, NULL, text, error) &&
                        save(job_dir, REPORT_JSON, report, "\n", error);
     free(text);

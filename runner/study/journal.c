@@ -89,7 +89,7 @@ int journal_open(const char *folder, struct error *error)
         error_usage(error, "another study is running in %s; wait for it, or give another --out",
                     folder);
     else if (journal < 0 || !mend_end(journal))
-        error_set(error, "cannot write %s: %s", path, strerror(errno));
+        error_set(error, "cannot write %s: %s", path, path_folder_error(errno));
     free(path);
     if (error->message && journal >= 0)
         close(journal);

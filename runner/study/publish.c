@@ -91,8 +91,9 @@ bool publish_studies(const struct publication *publication, FILE *table, struct 
     if (!overlay)
         return false;
     /* The files come first, because a reader such as head may close the table's pipe. */
-    bool written = path_make_folder(publication->folder, ACCESSPERMS) ||
-                   error_set(error, "cannot make %s: %s", publication->folder, strerror(errno));
+    bool written =
+        path_make_folder(publication->folder, ACCESSPERMS) ||
+        error_set(error, "cannot make %s: %s", publication->folder, path_folder_error(errno));
     for (size_t index = 0; written && index < COUNT_OF(products); index++)
         if (overlay->study_count == 1 || !products[index].for_one_study)
             written = replace_file(publication->folder, &products[index], overlay, error);

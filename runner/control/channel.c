@@ -22,6 +22,7 @@ struct channel {
     struct watch *handshake_timer;
     const struct channel_handlers *handlers;
     void *context;
+    bool hung_up;
     bool in_handler;
     bool destroyed;
 };
@@ -60,11 +61,13 @@ static void on_lost(void *context)
 static void on_trouble(struct bufferevent *stream, short events, void *context)
 {
     /* After a failed write, the other side's last words may still be waiting to be read. */
-    const struct channel *channel = context;
-    if ((events & BEV_EVENT_WRITING) && channel->cipher.proven)
+    struct channel *channel = context;
+    if (events & BEV_EVENT_WRITING) {
         bufferevent_disable(stream, EV_WRITE);
-    else
-        on_lost(context);
+        return;
+    }
+    channel->hung_up = true;
+    on_lost(channel);
 }
 
 /* None of these applies to a Unix socket, which refuses them. */
@@ -123,6 +126,16 @@ void channel_send(struct channel *channel, json_t *message)
 size_t channel_backlog(const struct channel *channel)
 {
     return channel ? evbuffer_get_length(bufferevent_get_output(channel->stream)) : 0;
+}
+
+const char *channel_hint(const struct channel *channel)
+{
+    return channel->cipher.hint;
+}
+
+bool channel_was_turned_away(const struct channel *channel)
+{
+    return channel->hung_up && channel->cipher.greeted && !channel->cipher.proven;
 }
 
 void channel_destroy(struct channel *channel)

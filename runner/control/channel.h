@@ -23,6 +23,10 @@ void channel_hand_over(struct channel *channel, const struct channel_handlers *h
 void channel_send(struct channel *channel, json_t *message);
 /* Bytes that were sent and that the socket has not yet taken. */
 size_t channel_backlog(const struct channel *channel);
+/* The other side's hint, as in a cipher. It has to be trusted with nothing yet. */
+const char *channel_hint(const struct channel *channel);
+/* For `closed`: the other side greeted, and then hung up before its proof. */
+bool channel_was_turned_away(const struct channel *channel);
 void channel_destroy(struct channel *channel);
 
 #endif

@@ -9,6 +9,10 @@
 /* Also the protocol's version: two rankruns that differ in it do not talk. */
 static const char PROOF[] = "rankrun channel 1";
 
+enum {
+    HALF_GREETING = CIPHER_GREETING_SIZE / 2
+};
+
 static void need_sodium(void)
 {
     if (sodium_init() < 0)
@@ -36,12 +40,19 @@ bool job_key_from_text(struct job_key *key, const char *text)
            size == sizeof key->bytes;
 }
 
+static void make_hint(unsigned char *hint, const unsigned char *greeting, const struct job_key *key)
+{
+    crypto_generichash(hint, HALF_GREETING, greeting, HALF_GREETING, key->bytes, sizeof key->bytes);
+}
+
 void cipher_start(struct cipher *cipher, const struct job_key *key, bool dialled,
                   struct evbuffer *output)
 {
     need_sodium();
     *cipher = (struct cipher){.job_key = *key, .dialled = dialled};
     randombytes_buf(cipher->greeting, sizeof cipher->greeting);
+    if (dialled)
+        make_hint(cipher->greeting + HALF_GREETING, cipher->greeting, key);
     evbuffer_add(output, cipher->greeting, sizeof cipher->greeting);
 }
 
@@ -105,6 +116,10 @@ static bool read_greeting(struct cipher *cipher, struct evbuffer *input, struct 
     derive(&cipher->sending, &cipher->job_key, cipher->dialled, cipher->greeting, other);
     derive(&cipher->receiving, &cipher->job_key, !cipher->dialled, other, cipher->greeting);
     cipher->greeted = true;
+    unsigned char hint[HALF_GREETING];
+    make_hint(hint, other, &cipher->job_key);
+    if (sodium_memcmp(hint, other + HALF_GREETING, sizeof hint) == 0)
+        sodium_bin2hex(cipher->hint, sizeof cipher->hint, hint, sizeof hint);
     /* The listener answers only a proof, so a stranger gets nothing that depends on the key. */
     if (cipher->dialled)
         seal(&cipher->sending, PROOF, output);
@@ -126,6 +141,7 @@ enum cipher_result cipher_read(struct cipher *cipher, struct evbuffer *input,
         *message = json_loads(text, 0, NULL);
         if (!json_is_object(*message)) {
             json_decref(*message);
+            *message = NULL;
             result = CIPHER_INVALID;
         }
     } else {

@@ -6,6 +6,9 @@
  * is frames: a 32-bit big-endian length, then JSON sealed with XSalsa20-Poly1305 under a counter,
  * so none can be changed, dropped, repeated or reordered. The first frame each way is the proof of
  * holding the key, and has a fixed size, so a stranger cannot make the other side keep more.
+ *
+ * The second half of the dialler's greeting is a hint: a keyed hash of the first. That can be
+ * replayed, and so proves nothing, but it tells a crowded listener whom to wait for.
  */
 #ifndef RANKRUN_CONTROL_CIPHER_H
 #define RANKRUN_CONTROL_CIPHER_H
@@ -40,6 +43,7 @@ struct cipher {
     bool greeted;
     bool proven; /* the other side holds the key */
     unsigned char greeting[CIPHER_GREETING_SIZE];
+    char hint[CIPHER_GREETING_SIZE + 1]; /* the other side's, as text; empty unless it is right */
     struct cipher_direction sending;
     struct cipher_direction receiving;
 };

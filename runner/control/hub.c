@@ -1,3 +1,8 @@
+/*
+ * Anyone may connect, so the strangers, who have proven nothing yet, get only so much room. When it
+ * is full, the oldest whose greeting has no fresh hint has to go. An agent that is caught before
+ * its greeting has come dials again.
+ */
 #include "control/hub.h"
 
 #include "base/loop.h"
@@ -6,20 +11,27 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/queue.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 enum {
-    /* Past this many connections that have proven nothing, the oldest makes room. */
-    STRANGER_LIMIT = 4096,
+    MOST_STRANGERS = 4096,
+    FEWEST_STRANGERS = 8,
+    /* For the front end's own work: reports, a console, children. */
+    RESERVED_DESCRIPTORS = 64,
 };
-static const double ACCEPT_PAUSE_SECONDS = 0.1;
+static const double ACCEPT_PAUSE_SECONDS = 0.01;
+/* How long a hint keeps a stranger's place while others wait for one. */
+static const double HINT_SECONDS = 1;
 
 struct connection {
     struct peer peer; /* first, so that a peer leads back here */
     struct hub *hub;
     struct channel *channel;
+    double kept_until; /* 0 until its hint has been used */
     bool proven;
+    bool has_spoken;
     TAILQ_ENTRY(connection) link;
 };
 TAILQ_HEAD(connections, connection);
@@ -48,7 +60,9 @@ struct hub {
     TAILQ_HEAD(, listener) listeners;
     struct connections strangers;
     size_t stranger_count;
+    json_t *used_hints; /* a set, which only holders of the key can make grow */
     struct connections peers;
+    size_t peer_count;
     struct subscription *subscriptions;
     size_t subscription_count;
     struct seat *seats; /* by rank */
@@ -97,6 +111,7 @@ static void on_opened(struct channel *channel, void *context)
     TAILQ_REMOVE(&hub->strangers, connection, link);
     hub->stranger_count--;
     TAILQ_INSERT_TAIL(&hub->peers, connection, link);
+    hub->peer_count++;
     connection->proven = true;
 }
 
@@ -104,7 +119,12 @@ static void on_message(struct channel *channel, json_t *message, void *context)
 {
     (void)channel;
     struct connection *connection = context;
-    if (message_is(message, "hello") && !connection->peer.hello)
+    const bool is_hello = message_is(message, "hello");
+    /* Subscribers count on each peer's staying what it first was, and leaving once. */
+    if ((is_hello && connection->has_spoken) || message_is(message, "left"))
+        return;
+    connection->has_spoken = true;
+    if (is_hello)
         take_seat(connection, message);
     publish(connection, message);
 }
@@ -114,6 +134,7 @@ static void drop(struct connection *connection)
     struct hub *hub = connection->hub;
     TAILQ_REMOVE(connection->proven ? &hub->peers : &hub->strangers, connection, link);
     hub->stranger_count -= !connection->proven;
+    hub->peer_count -= connection->proven;
     channel_destroy(connection->channel);
     json_decref(connection->peer.hello);
     free(connection);
@@ -135,27 +156,72 @@ static void on_closed(struct channel *channel, void *context)
     drop(connection);
 }
 
-static void on_caller(void *context)
+static bool is_crowded(const struct hub *hub)
+{
+    struct rlimit descriptors = {0};
+    getrlimit(RLIMIT_NOFILE, &descriptors);
+    return hub->stranger_count >= MOST_STRANGERS ||
+           (hub->stranger_count >= FEWEST_STRANGERS &&
+            hub->stranger_count + hub->peer_count + RESERVED_DESCRIPTORS >= descriptors.rlim_cur);
+}
+
+/* A false front end can collect hints, so each is good once. */
+static bool keeps_its_place(struct connection *connection)
+{
+    json_t *used = connection->hub->used_hints;
+    const char *hint = channel_hint(connection->channel);
+    if (*hint && !json_object_get(used, hint)) {
+        message_put_flag(used, hint, true);
+        connection->kept_until = loop_now() + HINT_SECONDS;
+    }
+    return loop_now() < connection->kept_until;
+}
+
+/* Never one of the newer half, whose greetings may not have been read yet. */
+static bool drop_a_stranger(const struct hub *hub)
+{
+    struct connection *connection = TAILQ_FIRST(&hub->strangers);
+    for (size_t place = 0; 2 * place < hub->stranger_count; place++) {
+        if (!keeps_its_place(connection)) {
+            drop(connection);
+            return true;
+        }
+        connection = TAILQ_NEXT(connection, link);
+    }
+    return false;
+}
+
+static void pause_listener(const struct listener *listener)
+{
+    watch_stop(listener->input);
+    watch_start(listener->pause, ACCEPT_PAUSE_SECONDS);
+}
+
+void hub_admit(struct hub *hub, int socket)
 {
     static const struct channel_handlers handlers = {on_opened, on_message, on_closed};
-    struct listener *listener = context;
-    struct hub *hub = listener->hub;
-    const int socket = accept4(listener->socket, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-    const bool no_room = socket < 0 && (errno == EMFILE || errno == ENFILE);
-    if ((no_room || hub->stranger_count >= STRANGER_LIMIT) && hub->stranger_count > 0) {
-        drop(TAILQ_FIRST(&hub->strangers));
-    } else if (no_room) {
-        watch_stop(listener->input);
-        watch_start(listener->pause, ACCEPT_PAUSE_SECONDS);
-    }
-    if (socket < 0)
-        return;
     struct connection *connection = mem_alloc(1, sizeof *connection);
     connection->peer.rank = -1;
     connection->hub = hub;
     connection->channel = channel_create(socket, &hub->key, false, &handlers, connection);
     TAILQ_INSERT_TAIL(&hub->strangers, connection, link);
     hub->stranger_count++;
+}
+
+static void on_caller(void *context)
+{
+    const struct listener *listener = context;
+    struct hub *hub = listener->hub;
+    const bool crowded = is_crowded(hub);
+    if (crowded && !drop_a_stranger(hub)) {
+        pause_listener(listener);
+        return;
+    }
+    const int socket = accept4(listener->socket, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    if (socket >= 0)
+        hub_admit(hub, socket);
+    else if ((errno == EMFILE || errno == ENFILE) && !crowded && !drop_a_stranger(hub))
+        pause_listener(listener);
 }
 
 static void on_pause_over(void *context)
@@ -168,6 +234,7 @@ struct hub *hub_create(const struct job_key *key)
 {
     struct hub *hub = mem_alloc(1, sizeof *hub);
     hub->key = *key;
+    hub->used_hints = mem_check(json_object());
     TAILQ_INIT(&hub->listeners);
     TAILQ_INIT(&hub->strangers);
     TAILQ_INIT(&hub->peers);
@@ -216,6 +283,7 @@ void hub_destroy(struct hub *hub)
     }
     for (int rank = 0; rank < hub->size; rank++)
         json_decref(hub->seats[rank].hello);
+    json_decref(hub->used_hints);
     free(hub->seats);
     free(hub->subscriptions);
     free(hub);

@@ -22,6 +22,8 @@ typedef void hub_handler(struct peer *peer, json_t *message, void *context);
 struct hub *hub_create(const struct job_key *key);
 /* Takes over a listening socket. */
 void hub_listen(struct hub *hub, int socket);
+/* Takes over a non-blocking connection, as if it had come to such a socket. */
+void hub_admit(struct hub *hub, int socket);
 void hub_subscribe(struct hub *hub, const char *type, hub_handler *handler, void *context);
 void hub_destroy(struct hub *hub);
 

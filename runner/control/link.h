@@ -14,8 +14,9 @@ enum link_state {
 typedef void link_handler(json_t *message, void *context);
 
 /*
- * Dials the Unix socket or, where that does not exist, all of the comma-separated TCP endpoints at
- * once, and keeps the first that proves itself. Either may be NULL.
+ * Dials the Unix socket or, unless that is in a private folder of the user's, all of the
+ * comma-separated TCP endpoints at once, and keeps the first that proves itself. Either may be
+ * NULL.
  */
 struct link *link_create(const char *socket_path, const char *endpoints, const struct job_key *key,
                          link_handler *handler, void *context);

@@ -9,6 +9,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -213,6 +214,9 @@ void job_wait(struct job *job)
 
 int job_wait_status(const struct job *job)
 {
+    /* It may come from a message, and 256 would pass for success. */
+    if (job->imposed_status < 0 || job->imposed_status > UINT8_MAX)
+        return W_EXITCODE(STATUS_FAILURE, 0);
     if (job->imposed_status)
         return W_EXITCODE(job->imposed_status, 0);
     if (job->wait_status == 0 && (job->failed || job->stopping))

@@ -148,6 +148,20 @@ static void a_wrong_key_gets_no_answer(void **state)
     finish(&pair);
 }
 
+static void only_the_key_makes_a_hint_and_each_is_new(void **state)
+{
+    (void)state;
+    struct pair pairs[] = {greet(&KEY), greet(&KEY), greet(&OTHER_KEY)};
+    for (size_t index = 0; index < COUNT_OF(pairs); index++) {
+        deliver(pairs[index].dialler.output, &pairs[index].listener);
+        finish(&pairs[index]);
+    }
+    assert_string_not_equal(pairs[0].listener.cipher.hint, "");
+    assert_string_not_equal(pairs[0].listener.cipher.hint, pairs[1].listener.cipher.hint);
+    assert_string_equal(pairs[2].listener.cipher.hint, "");
+    assert_string_equal(pairs[0].dialler.cipher.hint, "");
+}
+
 static void a_proof_is_valid_on_its_own_connection_only(void **state)
 {
     (void)state;
@@ -278,6 +292,7 @@ int main(void)
         cmocka_unit_test(messages_arrive_in_order_in_fragments_of_any_size),
         cmocka_unit_test(a_frame_does_not_show_its_text),
         cmocka_unit_test(a_wrong_key_gets_no_answer),
+        cmocka_unit_test(only_the_key_makes_a_hint_and_each_is_new),
         cmocka_unit_test(a_proof_is_valid_on_its_own_connection_only),
         cmocka_unit_test(a_frame_cannot_be_repeated_or_sent_back),
         cmocka_unit_test(a_frame_cannot_overtake_another),

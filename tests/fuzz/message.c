@@ -1,0 +1,257 @@
+/*
+ * A libFuzzer target for the channel. Each input is used twice.
+ *
+ * As bytes from someone without the key, it has to get nowhere, before or after a handshake.
+ *
+ * As a script, it drives a front end that has no mpirun, through callers that hold the key. A line
+ * that starts with a digit has that caller seal and send the rest, or hang up if there is none. The
+ * line "!" is a SIGINT, which starts a survey. The job's end then brings the verdict.
+ */
+#include "base/loop.h"
+#include "debug/relay.h"
+#include "diagnose/inquest.h"
+#include "launch/arrivals.h"
+
+#include <arpa/inet.h>
+#include <signal.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length);
+size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t length, size_t room, unsigned seed);
+size_t LLVMFuzzerMutate(uint8_t *bytes, size_t length, size_t room);
+
+enum {
+    CALLERS = 5,
+    LARGEST_JOB = 16,
+};
+static const struct job_key KEY = {{1}};
+
+struct side {
+    struct evbuffer *input;
+    struct evbuffer *output;
+    int socket; /* a caller's, while `input` is set */
+    struct cipher cipher;
+};
+
+static void require(bool condition)
+{
+    if (!condition)
+        abort();
+}
+
+static struct side side_start(bool dialled)
+{
+    struct side side = {.input = evbuffer_new(), .output = evbuffer_new()};
+    cipher_start(&side.cipher, &KEY, dialled, side.output);
+    return side;
+}
+
+static void side_clear(struct side *side)
+{
+    evbuffer_free(side->input);
+    evbuffer_free(side->output);
+    *side = (struct side){0};
+}
+
+static enum cipher_result side_read(struct side *side)
+{
+    json_t *message = NULL;
+    const enum cipher_result result =
+        cipher_read(&side->cipher, side->input, side->output, &message);
+    require((result == CIPHER_MESSAGE) == (message != NULL));
+    json_decref(message);
+    return result;
+}
+
+static void check_without_key(const uint8_t *bytes, size_t length, bool dialled, bool proven)
+{
+    struct side side = side_start(dialled);
+    struct side other = side_start(!dialled);
+    while (proven && !side.cipher.proven) {
+        evbuffer_add_buffer(other.input, side.output);
+        require(side_read(&other) != CIPHER_INVALID);
+        evbuffer_add_buffer(side.input, other.output);
+        require(side_read(&side) != CIPHER_INVALID);
+    }
+    const size_t said = evbuffer_get_length(side.output);
+    enum cipher_result result = CIPHER_NEEDS_MORE;
+    for (size_t next = 0, piece = 1; next < length && result == CIPHER_NEEDS_MORE;
+         next += piece++) {
+        require(proven || evbuffer_get_length(side.input) < 2 * (size_t)CIPHER_GREETING_SIZE);
+        evbuffer_add(side.input, bytes + next, piece < length - next ? piece : length - next);
+        result = side_read(&side);
+    }
+    require(result == CIPHER_NEEDS_MORE || result == CIPHER_INVALID);
+    require(proven || !*side.cipher.hint);
+    require(evbuffer_get_length(side.output) == said || (dialled && !proven));
+    side_clear(&side);
+    side_clear(&other);
+}
+
+static void exchange(struct side *caller)
+{
+    evbuffer_write(caller->output, caller->socket);
+    event_base_loop(loop_base(), EVLOOP_NONBLOCK);
+    while (evbuffer_read(caller->input, caller->socket, -1) > 0)
+        continue;
+    enum cipher_result result = CIPHER_MESSAGE;
+    while ((result = side_read(caller)) != CIPHER_NEEDS_MORE)
+        require(result != CIPHER_INVALID);
+}
+
+static void call(struct side *caller, struct hub *hub)
+{
+    int ends[2];
+    require(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends) == 0);
+    hub_admit(hub, ends[0]);
+    *caller = side_start(true);
+    caller->socket = ends[1];
+    while (!caller->cipher.proven)
+        exchange(caller);
+}
+
+static void hang_up(struct side *caller)
+{
+    if (!caller->input)
+        return;
+    close(caller->socket);
+    side_clear(caller);
+    event_base_loop(loop_base(), EVLOOP_NONBLOCK);
+}
+
+/* cipher_write would take nothing but JSON. */
+static void send_sealed(struct side *caller, const uint8_t *payload, size_t length)
+{
+    struct cipher_direction *direction = &caller->cipher.sending;
+    const size_t size = length + crypto_secretbox_MACBYTES;
+    unsigned char *sealed = mem_alloc(size, 1);
+    crypto_secretbox_easy(sealed, payload, length, direction->counter, direction->key);
+    sodium_increment(direction->counter, sizeof direction->counter);
+    evbuffer_add(caller->output, &(uint32_t){htonl((uint32_t)size)}, sizeof(uint32_t));
+    evbuffer_add(caller->output, sealed, size);
+    free(sealed);
+    exchange(caller);
+}
+
+/* Millions of ranks are legal, and would only make the search slow. */
+static bool claims_large_job(const uint8_t *payload, size_t length)
+{
+    char *text = mem_strndup((const char *)payload, length);
+    json_t *message = json_loads(text, 0, NULL);
+    const int size = message_int(message, "size", 0);
+    json_decref(message);
+    free(text);
+    return size > LARGEST_JOB && size <= RANK_LIMIT;
+}
+
+static void follow_line(const uint8_t *line, size_t length, struct side *callers, struct hub *hub)
+{
+    if (line[0] < '0' || line[0] >= '0' + CALLERS || claims_large_job(line + 1, length - 1))
+        return;
+    struct side *caller = &callers[line[0] - '0'];
+    if (length == 1) {
+        hang_up(caller);
+        return;
+    }
+    if (!caller->input)
+        call(caller, hub);
+    send_sealed(caller, line + 1, length - 1);
+}
+
+static void print_nothing(const char *text)
+{
+    require(text);
+}
+
+static void do_nothing(void *context)
+{
+    (void)context;
+}
+
+static void check_with_key(const uint8_t *bytes, size_t length)
+{
+    static const struct settings settings = {.show_placement = true};
+    static char id[] = "1";
+    static char nowhere[] = "/dev/null/job";
+    struct job job = {.settings = &settings,
+                      .print = print_nothing,
+                      .dir = &(struct job_dir){.id = id, .path = nowhere, .record = -1},
+                      .hub = hub_create(&KEY),
+                      .stop_timer = watch_timer(do_nothing, NULL)};
+    struct relay *relay = relay_create(job.hub);
+    struct aftermath *aftermath = aftermath_create(&job, "program");
+    struct inquest *inquest = inquest_create(&job, aftermath, &(struct error){0});
+    job.arrivals = arrivals_create(&job, true);
+
+    struct side callers[CALLERS] = {0};
+    for (size_t next = 0; next < length;) {
+        const uint8_t *newline = memchr(bytes + next, '\n', length - next);
+        const size_t end = newline ? (size_t)(newline - bytes) : length;
+        if (bytes[next] == '!')
+            inquest_take_signal(inquest, SIGINT);
+        else
+            follow_line(bytes + next, end - next, callers, job.hub);
+        next = end + 1;
+    }
+    job.ended = true;
+    job.wait_status = W_EXITCODE(STATUS_FAILURE, 0);
+    for (size_t index = 0; index < CALLERS; index++)
+        hang_up(&callers[index]);
+    require(hub_connected(job.hub) == 0);
+    arrivals_finish(job.arrivals);
+    inquest_finish(inquest);
+    aftermath_finish(aftermath);
+
+    inquest_destroy(inquest);
+    aftermath_destroy(aftermath);
+    relay_destroy(relay);
+    arrivals_destroy(job.arrivals);
+    watch_destroy(job.stop_timer);
+    hub_destroy(job.hub);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
+{
+    /* In an allocation, each front end would ask Slurm for its time limit. */
+    unsetenv("SLURM_JOB_ID");
+    signal(SIGPIPE, SIG_IGN);
+    /* The length picks one of the four cases, which keeps each run short. */
+    check_without_key(bytes, length, length & 1, length & 2);
+    check_with_key(bytes, length);
+    return 0;
+}
+
+/* Changed bytes seldom leave valid JSON, so most changes put another value after a colon. */
+size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t length, size_t room, unsigned seed)
+{
+    static const char VALUES[] =
+        "[null, true, -3, -2, -1, 0, 1, 2, 16777216, 2147483647, -2147483648, 1e300, [], {}, [{}],"
+        "[null], \"\", \"all\", \"1-9\", \"send\", \"receive\", \"collective\", \"finalizing\","
+        "\"abort\", \"exit\", \"killed\", \"mpi-error\", \"gpu-fault\", \"MPI_Finalize\"]";
+    const size_t from = length ? (size_t)rand_r(&seed) % length : 0;
+    const uint8_t *colon = rand_r(&seed) % 4 ? memchr(bytes + from, ':', length - from) : NULL;
+    const size_t start = colon ? (size_t)(colon + 1 - bytes) : length;
+    json_error_t parsed;
+    json_t *old = json_loadb((const char *)bytes + start, length - start,
+                             JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK, &parsed);
+    if (!old)
+        return LLVMFuzzerMutate(bytes, length, room);
+    json_decref(old);
+    json_t *values = json_loads(VALUES, 0, NULL);
+    char text[32];
+    const size_t size =
+        json_dumpb(json_array_get(values, (size_t)rand_r(&seed) % json_array_size(values)), text,
+                   sizeof text, JSON_ENCODE_ANY);
+    json_decref(values);
+    const size_t rest = length - start - (size_t)parsed.position;
+    if (start + size + rest > room)
+        return LLVMFuzzerMutate(bytes, length, room);
+    memmove(bytes + start + size, bytes + length - rest, rest);
+    memcpy(bytes + start, text, size);
+    return start + size + rest;
+}

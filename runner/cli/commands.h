@@ -48,5 +48,7 @@ char *study_folder(const struct recipe *recipe);
 
 /* With NULL, the help for a launch, which lists the subcommands too. */
 void help_print(const struct command *command);
+/* `words` follow "rankrun" on a shell's line, up to the one that is being typed. */
+void complete_print(char *const *words, size_t count);
 
 #endif

@@ -84,6 +84,10 @@ int main(int argc, char **argv)
     if (text_among(path_name(argv[0]), (const char *const[]){"mpirun", "mpiexec", NULL}))
         return run(command_launch, argv + 1);
 
+    if (text_equals(argv[1], "--complete")) {
+        complete_print(argv + 2, (size_t)argc - 2);
+        return 0;
+    }
     const struct command *command = command_table;
     while (command->name && !text_equals(command->name, argv[1]))
         command++;

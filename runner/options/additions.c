@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+const char *const hook_events[] = {"start", "exit", "failure", "hang", NULL};
+
 /* A colon later in a command is the command's own. */
 static hwloc_bitmap_t take_ranks(const char **text, struct error *error)
 {
@@ -22,13 +24,12 @@ static hwloc_bitmap_t take_ranks(const char **text, struct error *error)
 
 static bool read_hook(const char *text, struct strvec *words, struct error *error)
 {
-    static const char *const EVENTS[] = {"start", "exit", "failure", "hang", NULL};
     const char *equals = strchr(text, '=');
     if (!equals || !equals[1])
         return error_usage(error, "'%s' is not of the form [RANKS:]EVENT=COMMAND", text);
     strvec_take(words, mem_strndup(text, (size_t)(equals - text)));
     strvec_add(words, equals + 1);
-    return text_among(words->items[0], EVENTS) ||
+    return text_among(words->items[0], hook_events) ||
            error_usage(error, "'%s' is none of start, exit, failure and hang", words->items[0]);
 }
 

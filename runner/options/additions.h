@@ -24,6 +24,9 @@ struct additions {
     size_t count;
 };
 
+/* Ends with NULL. */
+extern const char *const hook_events[];
+
 /* `text` is the option's value, with or without "RANKS:" in front. */
 bool additions_add(struct additions *list, enum addition_kind kind, const char *text,
                    struct error *error);

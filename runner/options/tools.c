@@ -1,6 +1,5 @@
 #include "options/tools.h"
 
-#include "base/strvec.h"
 #include "base/text.h"
 #include "base/toolkit.h"
 
@@ -32,20 +31,25 @@ static const struct tool TOOLS[] = {
      true, VALGRIND_MARK},
 };
 
+void tool_names(struct strvec *names)
+{
+    for (size_t index = 0; index < COUNT_OF(TOOLS); index++)
+        strvec_add(names, TOOLS[index].name);
+}
+
 const struct tool *tool_named(const char *name, struct error *error)
 {
-    struct strvec names = {0};
-    const struct tool *found = NULL;
     for (size_t index = 0; index < COUNT_OF(TOOLS); index++) {
-        strvec_add(&names, TOOLS[index].name);
-        found = text_equals(TOOLS[index].name, name) ? &TOOLS[index] : found;
+        if (text_equals(TOOLS[index].name, name))
+            return &TOOLS[index];
     }
+    struct strvec names = {0};
+    tool_names(&names);
     char *list = strvec_join(&names, ", ");
-    if (!found)
-        error_usage(error, "'%s' is none of %s; --wrap takes any other command", name, list);
+    error_usage(error, "'%s' is none of %s; --wrap takes any other command", name, list);
     free(list);
     strvec_clear(&names);
-    return found;
+    return NULL;
 }
 
 char *tool_find(const struct tool *tool, const char *folders, struct error *error)

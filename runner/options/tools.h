@@ -3,6 +3,7 @@
 #define RANKRUN_OPTIONS_TOOLS_H
 
 #include "base/error.h"
+#include "base/strvec.h"
 
 enum {
     TOOL_FINDING_STATUS = 99
@@ -21,6 +22,7 @@ struct tool {
     const char *finding_mark;
 };
 
+void tool_names(struct strvec *names);
 /* NULL on error. */
 const struct tool *tool_named(const char *name, struct error *error);
 /* The tool's program, looked for in `folders` first. The caller frees it. NULL on error. */

@@ -4,7 +4,6 @@ VERSION := 0.1.0
 BUILD ?= build
 PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
-MPICC ?= mpicc
 
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes \
     -Wmissing-prototypes -Wold-style-definition -Wwrite-strings -Wcast-qual -Wformat=2 -Wundef \
@@ -12,26 +11,45 @@ WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes \
 
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
+
+include mk/deps.mk
+
+ifneq ($(and $(filter deps,$(MAKECMDGOALS)),$(OTHER_GOALS)),)
+# What deps installs decides how the rest is built, so a second make reads the rules afterwards.
+.PHONY: after-deps $(OTHER_GOALS)
+$(OTHER_GOALS): after-deps
+	@:
+after-deps: deps
+	@$(MAKE) --no-print-directory $(OTHER_GOALS)
+else
 .PHONY: all clean help
 all: runner kernels
 
-include mk/deps.mk mk/runner.mk mk/kernels.mk mk/tests.mk mk/fuzz.mk mk/bench.mk \
-    mk/examples.mk mk/cluster.mk mk/install.mk mk/lint.mk
+include mk/conda.mk mk/runner.mk mk/kernels.mk mk/tests.mk mk/fuzz.mk mk/bench.mk \
+    mk/examples.mk mk/cluster.mk mk/install.mk mk/packages.mk mk/lint.mk
 
 clean:
-	rm -rf $(addprefix $(BUILD)/,bin examples lib obj tests sanitize fuzz results)
+	rm -rf $(addprefix $(BUILD)/,bin examples lib obj tests sanitize fuzz results aarch64 packages)
+
+help:
+	@: $(info $(HELP))
+endif
 
 define HELP
 Targets
   all            build $(PROGRAMS) in $(BUILD)/bin (the default)
-  deps           install the missing Debian or Ubuntu packages; with micromamba, also
-                 Open MPI 5 and cuda-gdb for the tests
+  deps           install what the build lacks, with apt or, without root, from conda-forge;
+                 beside a test, lint or bench goal, also the tools for those
   demo           run the Jacobi workload, one rank on each GPU, or on the CPUs if there is none
   examples       build the programs with planted faults in $(BUILD)/examples; gpu-examples
                  builds those that need CUDA
-  install        copy the programs and the manual to DESTDIR/PREFIX; uninstall removes them
+  install        copy the programs, the manual, the examples, a modulefile and the bash
+                 completion to DESTDIR/PREFIX; uninstall removes them
+  dist, deb      make a source tarball, or a Debian package, in $(BUILD)/packages
   test           all tests that need no GPU: test-unit, test-sanitize, test-fuzz and test-cli
   test-cluster   the tests on three pretend nodes with sshd and Slurm; needs root
+  test-install   run the demo as installed from the tarball, the .deb and a clone
+  test-aarch64   cross-compile the runner, and run its unit tests under qemu-user
   test-gpu       the tests for a GPU host; gpu-programs builds what they need
   fuzz           search for input that breaks a parser; test-fuzz is a short, seeded run
   bench          measure against the project's targets, and fail on a miss
@@ -41,6 +59,10 @@ Targets
 Variables
   BUILD          where the output goes ($(BUILD))
   PREFIX         where to install ($(PREFIX)), below DESTDIR if that is set
+  DEPS_FROM      apt or conda, if deps is not to choose
+  DEPS_PREFIX    where conda-forge's packages for the build go; empty to build without them
+                 ($(DEPS_PREFIX))
+  MAINTAINER     the .deb's Maintainer field ($(MAINTAINER))
   WERROR=1       make warnings errors
   CC, MPICC, MPICXX, MPIFC, CFLAGS, CPPFLAGS, LDFLAGS, NVCCFLAGS
   NVCC           the CUDA compiler; empty for the CPU back end only ($(NVCC))
@@ -53,6 +75,3 @@ Variables
   UNIT_TESTS, CLI_TESTS, CLUSTER_TESTS, FUZZ_TESTS, BENCHMARKS
                  the files to run, if not all
 endef
-
-help:
-	@: $(info $(HELP))

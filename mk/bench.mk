@@ -49,7 +49,8 @@ bench: gpu-programs
 
 # A GPU node often lacks the compilers and headers, and then runs what was built elsewhere.
 test-gpu:
-	@if command -v $(firstword $(MPICC)) >/dev/null && pkg-config --exists $(PACKAGES) 2>/dev/null; \
+	@if command -v $(firstword $(MPICC)) >/dev/null && \
+	    $(if $(CONDA_LIBRARIES),true,pkg-config --exists $(PACKAGES) 2>/dev/null); \
 	    then $(MAKE) --no-print-directory gpu-programs; \
 	    else echo "# Nothing can be built here: testing what is in $(BUILD)."; fi
 	@BUILD=$(BUILD) CUDA_GDB='$(CUDA_GDB)' tests/gpu/run

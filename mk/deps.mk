@@ -1,35 +1,54 @@
 # What the build and the tests need, and where the tools that come from conda-forge are kept.
 
+# Not in the cache, since the installed programs go on using it.
+DEPS_PREFIX ?= $(or $(XDG_DATA_HOME),$(HOME)/.local/share)/rankrun-deps
 TOOL_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/rankrun
 # A copy in /tmp is taken only if it is the user's own, since the tests run what is in it.
 tool_prefix = $(or $(shell test -O /tmp/$(1) && echo /tmp/$(1)),$(TOOL_CACHE)/$(1))
 OPENMPI5 ?= $(call tool_prefix,openmpi5)
 CUDA_GDB_PREFIX ?= $(call tool_prefix,cudagdb)
 PY_SPY_PREFIX ?= $(call tool_prefix,pyspy)
-# Empty if there is none. Asked of the shell when used, because `make deps test` installs it after
-# make has listed the directories.
+# Empty if there is none.
 CUDA_GDB ?= $(shell PATH="$$PATH:$(CUDA_GDB_PREFIX)/bin"; command -v cuda-gdb)
 
 # For the tests of Python frames.
 test test-cli: export PATH := $(PATH):$(PY_SPY_PREFIX)/bin
 
-BUILD_PACKAGES := gcc libc6-dev pkg-config openmpi-bin libopenmpi-dev libhwloc-dev libjansson-dev \
-    libevent-dev libpng-dev libsodium-dev libdw-dev libedit-dev libyaml-dev
+ifeq ($(origin NVCC),undefined)
+NVCC := $(firstword $(shell command -v nvcc) \
+    $(wildcard $(CUDA_HOME:%=%/bin/nvcc) /usr/local/cuda/bin/nvcc))
+endif
+
+# The libraries, as pkg-config, conda-forge and Debian name them.
+PACKAGES := hwloc jansson libevent_core libsodium libedit libdw libelf yaml-0.1
+CONDA_PACKAGES := libhwloc jansson libevent libsodium libedit elfutils yaml libpng
+RUNNER_PACKAGES := libc6-dev libhwloc-dev libjansson-dev libevent-dev libsodium-dev libedit-dev \
+    libdw-dev libyaml-dev
+BUILD_PACKAGES := gcc pkg-config openmpi-bin libopenmpi-dev libpng-dev $(RUNNER_PACKAGES)
 TEST_PACKAGES := bats libcmocka-dev jq procps util-linux hwloc-nox numactl iproute2 man-db g++ \
     gfortran clang libclang-rt-dev gdb gdbserver tmux valgrind python3-mpi4py openssh-server \
     openssh-client chromium libxml2-utils time python3-jsonschema python3-yaml
 LINT_PACKAGES := clang-format clang-tidy shellcheck mypy
 
+OTHER_GOALS := $(filter-out deps,$(MAKECMDGOALS))
+# These two install their own tools.
+TEST_GOALS := $(filter test% bench fuzz% %-programs,$(filter-out test-install test-aarch64,$(OTHER_GOALS)))
+GOAL_PACKAGES := $(sort $(if $(TEST_GOALS),$(TEST_PACKAGES) $(LINT_PACKAGES)) \
+    $(if $(filter lint% tidy/% format,$(OTHER_GOALS)),$(LINT_PACKAGES) libcmocka-dev) \
+    $(if $(filter examples,$(OTHER_GOALS)),g++ gfortran) $(if $(filter deb,$(OTHER_GOALS)),dpkg-dev))
+
 .PHONY: deps
 deps:
-	@mk/install-deps apt $(BUILD_PACKAGES) $(TEST_PACKAGES) $(LINT_PACKAGES)
+	@CC='$(CC)' MPICC='$(or $(MPICC),mpicc)' DEPS_FROM='$(DEPS_FROM)' DEPS_PREFIX='$(DEPS_PREFIX)' \
+	    PACKAGES='$(PACKAGES) libpng' CONDA_PACKAGES='$(CONDA_PACKAGES)' \
+	    mk/install-deps build $(BUILD_PACKAGES)
+ifneq ($(GOAL_PACKAGES),)
+	@mk/install-deps apt $(GOAL_PACKAGES)
+endif
+ifneq ($(TEST_GOALS),)
 	@mk/install-deps conda mpirun '$(OPENMPI5)' openmpi=5
 	@[ -n '$(CUDA_GDB)' ] || mk/install-deps conda cuda-gdb '$(CUDA_GDB_PREFIX)' cuda-gdb=13.1
 	@command -v py-spy >/dev/null || mk/install-deps conda py-spy '$(PY_SPY_PREFIX)' py-spy
+endif
 	@[ -n '$(NVCC)' ] || [ ! -e /dev/nvidiactl ] || echo "This machine has a GPU but no nvcc." \
 	    "To run rankrun-kernel on it, install the CUDA toolkit that suits its driver."
-
-# In `make -j deps test`, nothing else may start before the packages are in.
-ifneq ($(filter deps,$(MAKECMDGOALS)),)
-.NOTPARALLEL:
-endif

@@ -1,7 +1,5 @@
 # The programs with planted faults, in $(BUILD)/examples. The tests run every one of them.
 
-MPICXX ?= mpicxx
-MPIFC ?= mpifort
 EXAMPLE_FLAGS := -g -O0
 MPI_FOR_NVCC = -DOMPI_SKIP_MPICXX $(KERNEL_MPI_INCLUDES) \
     $(addprefix -L,$(shell $(MPICC) --showme:libdirs)) -lmpi

@@ -2,6 +2,8 @@
 
 PROGRAMS := rankrun rankrun-agent rankrun-kernel
 MAN_PAGES := $(wildcard docs/*.1)
+COMPLETION := share/bash-completion/completions/rankrun
+MODULEFILE := share/modulefiles/rankrun/$(VERSION)
 
 .PHONY: install uninstall
 # By environment, so that no character in it means anything to make or the shell. Some shells
@@ -11,12 +13,18 @@ install uninstall: export destination = \
 
 install: all
 	install -D -m 755 -t "$$destination/bin" $(PROGRAMS:%=$(BUILD)/bin/%)
-	for library in $(BUILD)/lib/rankrun/*; do [ ! -e "$$library" ] || \
-	    install -D -m 755 -t "$$destination/lib/rankrun" "$$library" || exit; done
+	find $(BUILD)/lib/rankrun -type f -exec install -D -m 644 -t "$$destination/lib/rankrun" {} +
+	rm -f "$$destination/lib/rankrun/openmpi"
+	[ ! -L $(SPARE_MPI) ] || cp -P $(SPARE_MPI) "$$destination/lib/rankrun"
 	install -D -m 644 -t "$$destination/share/man/man1" $(MAN_PAGES)
 	install -D -m 644 -t "$$destination/share/doc/rankrun" README.md LICENSE
 	install -D -m 644 -t "$$destination/share/doc/rankrun/docs" $(wildcard docs/*.md)
 	install -D -m 644 -t "$$destination/share/rankrun" config/job.schema.json
+	for file in examples/*/*; do [ ! -f "$$file" ] || \
+	    install -D -m "$$([ -x "$$file" ] && echo 755 || echo 644)" "$$file" \
+	    "$$destination/share/rankrun/$$file" || exit; done
+	install -D -m 644 packaging/completion.bash "$$destination/$(COMPLETION)"
+	install -D -m 644 packaging/modulefile "$$destination/$(MODULEFILE)"
 	[ -e "$$destination/etc/rankrun/defaults.yaml" ] || \
 	    install -D -m 644 -t "$$destination/etc/rankrun" config/defaults.yaml
 
@@ -25,4 +33,5 @@ uninstall:
 	! cmp -s config/defaults.yaml "$$destination/etc/rankrun/defaults.yaml" || \
 	    rm "$$destination/etc/rankrun/defaults.yaml"
 	rm -f $(PROGRAMS:%="$$destination/bin/%") $(MAN_PAGES:docs/%="$$destination/share/man/man1/%")
+	rm -f "$$destination/$(COMPLETION)" "$$destination/$(MODULEFILE)"
 	rm -rf "$$destination/lib/rankrun" "$$destination/share/rankrun" "$$destination/share/doc/rankrun"

@@ -5,10 +5,6 @@
 #   CUDART      static or shared
 #   CUDA_CXX    the host compiler for nvcc, such as clang++; MPICC uses CC if that is given
 
-ifeq ($(origin NVCC),undefined)
-NVCC := $(firstword $(shell command -v nvcc) \
-    $(wildcard $(CUDA_HOME:%=%/bin/nvcc) /usr/local/cuda/bin/nvcc))
-endif
 NVCCFLAGS ?= -O3
 CUDART ?= static
 ifneq ($(origin CC),default)
@@ -35,7 +31,6 @@ CUDA_FLAGS = -std=c++17 -lineinfo -Wno-deprecated-gpu-targets -Ikernels $(NVCCFL
     -Xcompiler -Wall,-Wextra,-Wshadow,-Wconversion \
     $(if $(WERROR),-Werror all-warnings -Xcompiler -Werror)
 
-# Expanded only in recipes, because `make deps demo` installs MPI after this file is read.
 KERNEL_MPI_INCLUDES = $(addprefix -isystem ,$(shell $(MPICC) --showme:incdirs))
 KERNEL_CPPFLAGS = -std=c11 -fopenmp-simd -D_GNU_SOURCE -DRANKRUN_VERSION='"$(VERSION)"' -Ikernels \
     $(KERNEL_MPI_INCLUDES) $(if $(NVCC),-DHAVE_CUDA $(CUDA_INCLUDES)) $(CPPFLAGS)

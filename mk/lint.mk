@@ -1,6 +1,6 @@
 # Files are found, not listed, so a new one is checked from the start. `make tidy/FILE` checks one.
 
-CODE_FOLDERS := $(wildcard runner config kernels tests examples mk .ci)
+CODE_FOLDERS := $(wildcard runner config kernels tests examples mk packaging .ci)
 find_code = $(sort $(shell find $(CODE_FOLDERS) -type f \( $(1) \)))
 FORMATTED = $(call find_code,-name '*.[ch]' -o -name '*.cu' -o -name '*.cuh' -o -name '*.cpp')
 SCRIPTS = $(sort $(call find_code,-name '*.sh' -o -name '*.bash' -o -name '*.bats') \

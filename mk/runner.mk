@@ -1,10 +1,12 @@
 # The front end and the agent. Both link one archive of everything but their main().
 
-PACKAGES := hwloc jansson libevent_core libsodium libedit libdw libelf yaml-0.1
+PKG_CONFIG ?= pkg-config
+PACKAGE_CFLAGS ?= $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES)))
+PACKAGE_LIBS ?= $(shell $(PKG_CONFIG) --libs $(PACKAGES))
 RUNNER_CPPFLAGS = -Irunner -iquote . -D_GNU_SOURCE -DRANKRUN_VERSION='"$(VERSION)"' \
-    $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES))) $(CPPFLAGS)
+    $(PACKAGE_CFLAGS) $(CPPFLAGS)
 RUNNER_CFLAGS = -std=c11 $(WARNINGS) $(CFLAGS)
-RUNNER_LIBS = -Wl,--as-needed $(shell pkg-config --libs $(PACKAGES)) -ldl -lm
+RUNNER_LIBS = -Wl,--as-needed $(PACKAGE_LIBS) -ldl -lm
 
 RUNNER_SOURCES := $(filter-out runner/probe/%,$(wildcard runner/*/*.c config/*.c))
 RUNNER_OBJECTS := $(RUNNER_SOURCES:%.c=$(BUILD)/obj/%.o)

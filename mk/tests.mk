@@ -43,10 +43,10 @@ $(UNIT_PROGRAMS): $(BUILD)/%: $(BUILD)/obj/%.o $(UNIT_FIXTURES) $(RUNNER_ARCHIVE
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(RUNNER_LIBS) -lcmocka
 
 record = tests/tally record $(RESULTS)/$@
-# $(call run_unit,NAME,BUILD)
+# $(call run_unit,NAME,BUILD[,EMULATOR])
 run_unit = for program in $(UNIT_TESTS:%.c=%); do \
     BUILD=$(abspath $(2)) CMOCKA_MESSAGE_OUTPUT=TAP \
-    $(record) "$(1) $${program\#\#*/}" $(2)/$$program; done
+    $(record) "$(1) $${program\#\#*/}" $(3) $(2)/$$program; done
 # $(call run_cli,NAME,MPI_PREFIX[,FILES])
 run_cli = BUILD=$(abspath $(BUILD)) CUDA_GDB='$(CUDA_GDB)' MPI_PREFIX='$(2)' \
     $(record) "cli on $(1)" bats --tap --print-output-on-failure $(or $(3),$(CLI_TESTS))

@@ -64,6 +64,28 @@ static enum identity identify(struct mpirun *mpirun, struct error *error)
     return identity;
 }
 
+/*
+ * Where the site had no Open MPI, the build links to the one that `make deps` installed. Called by
+ * its full path, mpirun also finds its daemons on the other nodes.
+ */
+static enum identity identify_spare(struct mpirun *mpirun, struct error *error)
+{
+    char *folder = path_own_folder();
+    char *link = mem_format("%s/../lib/rankrun/openmpi", folder);
+    char *prefix = realpath(link, NULL);
+    enum identity identity = IDENTITY_RANKRUN;
+    if (prefix) {
+        free(mpirun->path);
+        mpirun->path = mem_format("%s/bin/mpirun", prefix);
+        mem_replace(&mpirun->name, mpirun->path);
+        identity = identify(mpirun, error);
+    }
+    free(prefix);
+    free(link);
+    free(folder);
+    return identity;
+}
+
 bool mpirun_find(struct mpirun *mpirun, const char *named, struct error *error)
 {
     char *name = path_expand_home(named ? named : "mpirun");
@@ -82,6 +104,8 @@ bool mpirun_find(struct mpirun *mpirun, const char *named, struct error *error)
         identity = identify(mpirun, error);
     }
     strvec_clear(&candidates);
+    if (identity == IDENTITY_RANKRUN && !named)
+        identity = identify_spare(mpirun, error);
 
     if (identity != IDENTITY_RANKRUN)
         return identity == IDENTITY_OPEN_MPI;

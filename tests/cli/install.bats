@@ -66,6 +66,18 @@ assert_runs_from() {
     assert_equal "$(find "my tools" ! -type d)" "my tools/etc/rankrun/defaults.yaml"
 }
 
+@test "the Open MPI that the build links to serves only when PATH has none" {
+    make_target install PREFIX="$PWD/prefix"
+    write_script spare/bin/mpirun <<<"exec '$(command -v mpirun)' \"\$@\""
+    ln -sfn "$PWD/spare" prefix/lib/rankrun/openmpi
+    run prefix/bin/rankrun --dry-run -n 1 true
+    assert_success
+    assert_lacks "$output" "$PWD/spare"
+    run env PATH=/nowhere prefix/bin/rankrun --dry-run -n 1 /bin/true
+    assert_success
+    assert_output_contains "$PWD/spare/bin/mpirun"
+}
+
 @test "everyone can use what was installed under a strict umask" {
     umask 077
     make_target install PREFIX="$PWD/prefix"

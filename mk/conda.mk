@@ -13,8 +13,12 @@ override CPPFLAGS += -isystem $(CONDA_LIBRARIES)/include
 # The new kind of run path does not pass on to the libraries that the site's MPI loads.
 override LDFLAGS += -L$(CONDA_LIBRARIES)/lib -Wl,-rpath,$(CONDA_LIBRARIES)/lib,--enable-new-dtags
 ifneq ($(and $(filter default,$(origin CC)),$(wildcard $(CONDA_LIBRARIES)/bin/gcc)),)
+ifeq ($(shell CC='$(CC)' mk/install-deps has-compiler && echo yes),)
 CC := $(CONDA_LIBRARIES)/bin/gcc
 AR := $(firstword $(wildcard $(CONDA_LIBRARIES)/bin/*-linux-gnu-ar))
+# Its linker does not search the system's folders for what the site's MPI needs.
+override LDFLAGS += -Wl,--allow-shlib-undefined
+endif
 endif
 endif
 

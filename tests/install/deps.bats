@@ -81,6 +81,16 @@ kernel_link() {
     assert_lacks "$output" "$deps/openmpi"
 }
 
+@test "so does a compiler" {
+    run_make deps
+    run_make --dry-run runner
+    assert_output_contains "$deps/libraries/bin/gcc "
+    site_has cc
+    run_make --dry-run runner
+    assert_success
+    assert_lacks "$output" "$deps/libraries/bin/gcc"
+}
+
 @test "a site that has everything needs no conda" {
     site_has cc mpicc pkg-config
     rm bin/micromamba

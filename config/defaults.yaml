@@ -5,6 +5,7 @@
 # gpu-map: spread
 # bind-nic: true
 # hang-timeout: 30m
+# node-timeout: 2m
 # gdb-path: /opt/cuda/bin/cuda-gdb
 
 # Behind a firewall: where rankrun listens for the agents on other nodes. Each job that spans nodes

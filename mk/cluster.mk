@@ -3,7 +3,7 @@
 #   CLUSTER_TESTS  the bats files to run
 
 CLUSTER_TESTS ?= tests/cluster
-CLUSTER_PACKAGES := munge slurmctld slurmd slurm-client
+CLUSTER_PACKAGES := munge nftables slurmctld slurmd slurm-client
 
 # $(call run_cluster,NAME,MPI_PREFIX)
 run_cluster = BUILD=$(abspath $(BUILD)) MPI_PREFIX='$(2)' $(record) "cluster on $(1)" \

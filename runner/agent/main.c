@@ -28,6 +28,7 @@ static void on_signal(const struct signalfd_siginfo *received, void *context)
         witness_answer(agent->witness);
     } else if (number == DAEMON_DIED_SIGNAL && getppid() != agent->daemon) {
         /* The signal also comes when only the thread that forked has ended. */
+        link_send(agent->link, message_create("orphaned"));
         kill(getpgrp() == getpid() ? 0 : getpid(), SIGKILL);
     } else if (number == SIGTERM || number == SIGINT || number == SIGHUP) {
         if (!agent->first_pid)

@@ -15,6 +15,7 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -120,10 +121,17 @@ static char *id_for_attempt(int attempt)
                      : mem_format("%ld", (long)getpid() + attempt);
 }
 
+/* A full disk may still take a folder, though nothing that is to go in it. */
+static bool has_room(const char *folder)
+{
+    struct statvfs disk;
+    return statvfs(folder, &disk) != 0 || disk.f_blocks == 0 || disk.f_bavail > 0;
+}
+
 /* Takes the registry's name. */
 static bool enter(struct job_dir *dir, char *registry, const char *named)
 {
-    bool taken = registry && path_make_folder(registry, S_IRWXU);
+    bool taken = registry && path_make_folder(registry, S_IRWXU) && has_room(registry);
     const int slurm_job = slurm_count("SLURM_JOB_ID");
     for (int attempt = taken && slurm_job ? count_launch(registry, slurm_job) : 0; taken;
          attempt++) {

@@ -14,6 +14,7 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 /* Only the job's own node can tell: a shared file system may keep each node's locks to itself. */
@@ -38,6 +39,15 @@ static FILE *open_own(const char *path)
     return NULL;
 }
 
+/* A front end rewrites its record within each lease. It may be suspended, so nothing is swept. */
+static bool has_lapsed(const json_t *job, int record)
+{
+    const int lease = message_int(job, "lease", 0);
+    struct stat status;
+    return !text_equals(message_text(job, "host", NULL), socket_host_name()) && lease > 0 &&
+           fstat(record, &status) == 0 && time(NULL) - status.st_mtime > lease;
+}
+
 /* NULL unless a job is running in the directory. */
 static json_t *read_job(const char *entry, bool may_sweep)
 {
@@ -48,13 +58,14 @@ static json_t *read_job(const char *entry, bool may_sweep)
         return NULL;
     json_t *job = json_loadf(record, 0, NULL);
     const bool dead = job && has_died(job, fileno(record));
+    const bool lapsed = job && has_lapsed(job, fileno(record));
     fclose(record);
     if (dead && may_sweep)
         job_dir_sweep(entry, message_text(job, "private_dir", NULL));
     char *folder = realpath(entry, NULL);
     message_put_text(job, "dir", folder);
     free(folder);
-    if (!dead && message_text(job, "id", NULL))
+    if (!dead && !lapsed && message_text(job, "id", NULL))
         return job;
     json_decref(job);
     return NULL;

@@ -178,7 +178,7 @@ static char *describe_doing(const json_t *snapshot, enum detail detail)
     if (snapshot_has_ended(snapshot))
         return mem_format("gone, with status %d", message_int(snapshot, "status", 0));
     if (!message_text(snapshot, "host", NULL))
-        return mem_strdup("not started");
+        return mem_strdup("not heard from");
     if (message_flag(snapshot, "stopped"))
         strvec_add(&words, "stopped while");
     if (snapshot_call(snapshot) || message_text(snapshot, "gpu_call", NULL) ||

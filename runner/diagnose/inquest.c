@@ -43,6 +43,7 @@ struct inquest {
     int *failed; /* ranks, in the order in which they said so */
     size_t failed_count;
     hwloc_bitmap_t lost;
+    bool lost_node; /* so the ranks that do not answer are lost too */
     int signal;
     double signalled;
 
@@ -113,12 +114,34 @@ static char *occasion_text(const struct inquest *inquest, enum occasion occasion
     return text;
 }
 
+static void add_failed(struct inquest *inquest, int rank)
+{
+    inquest->failed = mem_resize(inquest->failed, inquest->failed_count + 1, sizeof(int));
+    inquest->failed[inquest->failed_count++] = rank;
+}
+
+static void blame_silent_ranks(struct inquest *inquest, const json_t *snapshots)
+{
+    for (size_t rank = 0; rank < json_array_size(snapshots); rank++) {
+        if (message_flag(json_array_get(snapshots, rank), "silent")) {
+            rankset_add(inquest->lost, (int)rank);
+            add_failed(inquest, (int)rank);
+        }
+    }
+}
+
 static void on_surveyed(json_t *snapshots, void *context)
 {
     struct inquest *inquest = context;
     inquest->survey = NULL;
     if (inquest->abandoned)
         return;
+    if (inquest->lost_node) {
+        blame_silent_ranks(inquest, snapshots);
+        job_stop(inquest->job, STATUS_FAILURE);
+        if (!inquest->failed_count)
+            return;
+    }
     struct findings findings = {
         inquest->occasion, {0}, snapshots, first_failure(inquest, snapshots), inquest->signal};
     const bool is_stall =
@@ -170,8 +193,7 @@ static void on_gathered(void *context)
 
 static void note_failure(struct inquest *inquest, int rank, double delay)
 {
-    inquest->failed = mem_resize(inquest->failed, inquest->failed_count + 1, sizeof(int));
-    inquest->failed[inquest->failed_count++] = rank;
+    add_failed(inquest, rank);
     if (inquest->survey &&
         (inquest->occasion == OCCASION_FAILURE || inquest->occasion == OCCASION_SIGNAL))
         survey_ask_again(inquest->survey, rank, FAILING_RANK_SECONDS);
@@ -213,6 +235,17 @@ static void on_left(struct peer *peer, json_t *message, void *context)
     if (peer->rank >= 0 && !inquest->failed_count &&
         !surveyor_saw_end(inquest->surveyor, peer->rank))
         rankset_add(inquest->lost, peer->rank);
+}
+
+static bool take_lost_node(void *context)
+{
+    struct inquest *inquest = context;
+    if (end_is_explained(inquest) || !hub_size(inquest->job->hub))
+        return false;
+    inquest->lost_node = true;
+    if (!inquest->survey || inquest->occasion != OCCASION_FAILURE)
+        open_survey(inquest, OCCASION_FAILURE);
+    return true;
 }
 
 static void on_stalled(void *context)
@@ -300,6 +333,8 @@ struct inquest *inquest_create(struct job *job, struct aftermath *aftermath, str
             job->hub, inquest->surveyor, stall_seconds, job->settings->hang_seconds == 0,
             on_stalled, on_blind, inquest});
     inquest->deadline = inquest->monitor ? deadline_create(on_deadline, inquest) : NULL;
+    job->take_lost_node = take_lost_node;
+    job->lost_node_context = inquest;
     hub_subscribe(job->hub, "failed", on_failed, inquest);
     hub_subscribe(job->hub, "left", on_left, inquest);
     return inquest;

@@ -4,6 +4,7 @@
 #include "base/words.h"
 #include "launch/allocation.h"
 #include "launch/exec_agent.h"
+#include "launch/lifelines.h"
 #include "options/options.h"
 #include "placement/process.h"
 
@@ -173,6 +174,8 @@ bool invocation_complete(struct invocation *invocation, const struct settings *s
     spell_out_own_programs(line);
     strvec_extend(&invocation->arguments, line->words.items);
     set_parameters(invocation);
+    if (invocation->shape.may_span)
+        lifelines_prepare(invocation, settings_node_time(settings));
     fit_allocation(invocation, settings);
     invocation->briefing.items[BRIEFING_OPTIONS] =
         options_to_text(settings, OPTION_PLACES | OPTION_FOR_AGENT);

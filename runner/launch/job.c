@@ -1,11 +1,16 @@
 #include "launch/job.h"
 
 #include "base/child.h"
+#include "base/duration.h"
 #include "base/loop.h"
 #include "control/sockets.h"
 #include "launch/arrivals.h"
+#include "launch/departures.h"
+#include "launch/guardian.h"
 #include "launch/keyboard.h"
+#include "launch/lifelines.h"
 #include "launch/ports.h"
+#include "launch/strays.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -21,6 +26,10 @@
 static const double LAST_WORDS_SECONDS = 0.25;
 /* Version 4 can deadlock when SIGTERM finds its ranks in MPI_Init. Agents end with their daemon. */
 static const double STOP_SECONDS = 10;
+/* A daemon that has lost mpirun takes a moment to signal its ranks. */
+static const double DEPARTURE_SECONDS = 3;
+static const double LONGEST_LEASE_SECONDS = 60;
+static const double RENEWALS_PER_LEASE = 4;
 
 static void on_stop_timer(void *context)
 {
@@ -36,6 +45,31 @@ static void on_stop_request(struct peer *peer, json_t *message, void *context)
     job_stop(context, 0);
 }
 
+static int lease_seconds(const struct job *job)
+{
+    const double seconds = settings_node_time(job->settings);
+    return (int)(seconds < LONGEST_LEASE_SECONDS ? seconds : LONGEST_LEASE_SECONDS);
+}
+
+static void renew_lease(void *context)
+{
+    const struct job *job = context;
+    job_dir_note(job->dir, "lease", json_integer(lease_seconds(job)));
+    watch_start(job->lease_timer, lease_seconds(job) / RENEWALS_PER_LEASE);
+}
+
+static void on_node_lost(const char *node, void *context)
+{
+    struct job *job = context;
+    char *time = duration_text(settings_node_time(job->settings));
+    job_say(job, "%s has not answered for %s: it is down or cut off, so the job ends", node, time);
+    free(time);
+    job->failed = true;
+    job->strays = strays_create();
+    if (!job->take_lost_node || !job->take_lost_node(job->lost_node_context))
+        job_stop(job, STATUS_FAILURE);
+}
+
 struct job *job_create(const struct settings *settings, job_printer *print, struct error *error)
 {
     struct job_dir *dir = job_dir_create(settings->job_dir, error);
@@ -48,6 +82,7 @@ struct job *job_create(const struct settings *settings, job_printer *print, stru
     job_key_generate(&job->key);
     job->hub = hub_create(&job->key);
     job->stop_timer = watch_timer(on_stop_timer, job);
+    job->lease_timer = watch_timer(renew_lease, job);
     hub_subscribe(job->hub, "stop", on_stop_request, job);
     if (dir->warning)
         job_say(job, "%s", dir->warning);
@@ -141,7 +176,9 @@ bool job_start(struct job *job, struct invocation *invocation, const char *comma
                struct error *error)
 {
     loop_take_signals(on_signal, job);
+    job->guardian = guardian_create(job, STOP_SECONDS);
     open_channel(job, invocation);
+    job->departures = departures_create(job);
     job->arrivals = arrivals_create(job, invocation->shape.may_span);
     if (job->streams[STDIN_FILENO] == STREAM_INHERITED && isatty(STDIN_FILENO))
         job->keyboard = keyboard_create(&job->streams[STDIN_FILENO]);
@@ -168,8 +205,13 @@ bool job_start(struct job *job, struct invocation *invocation, const char *comma
         return false;
 
     job->mpirun = mpirun;
+    guardian_entrust(job->guardian, mpirun);
+    if (invocation->shape.may_span)
+        job->lifelines =
+            lifelines_create(mpirun, settings_node_time(job->settings), on_node_lost, job);
     discover_ahead(job, invocation->briefing.items[BRIEFING_MACHINE]);
     job_dir_publish(job->dir, &job->key, command);
+    renew_lease(job);
     allow_many_connections();
     return true;
 }
@@ -193,6 +235,19 @@ void job_stop(struct job *job, int status)
         watch_start(job->stop_timer, STOP_SECONDS);
 }
 
+static void check_ending(struct job *job)
+{
+    if (WIFSIGNALED(job->wait_status) && !job->stopping && !job->imposed_status)
+        job_say(job, "mpirun died (%s), and the job with it",
+                strsignal(WTERMSIG(job->wait_status)));
+    if (job_wait_status(job) != 0)
+        return;
+    for (const double deadline = loop_now() + DEPARTURE_SECONDS;
+         departures_are_awaited(job->departures) && loop_now() < deadline;)
+        loop_turn_within(LAST_WORDS_SECONDS);
+    departures_check_success(job->departures);
+}
+
 void job_wait(struct job *job)
 {
     while (!job->ended)
@@ -209,6 +264,7 @@ void job_wait(struct job *job)
     while (!late && hub_connected(job->hub) > 0)
         loop_turn();
     watch_destroy(timer);
+    check_ending(job);
     arrivals_finish(job->arrivals);
 }
 
@@ -229,10 +285,15 @@ void job_destroy(struct job *job)
     if (!job)
         return;
     watch_destroy(job->stop_timer);
+    watch_destroy(job->lease_timer);
+    lifelines_destroy(job->lifelines);
+    strays_destroy(job->strays);
+    departures_destroy(job->departures);
     keyboard_destroy(job->keyboard);
     arrivals_destroy(job->arrivals);
     hub_destroy(job->hub);
     job_dir_destroy(job->dir);
+    guardian_destroy(job->guardian);
     free(job);
 }
 

@@ -26,6 +26,9 @@ struct job {
     /* May be set. Gets each signal first, and returns true to keep it from mpirun. */
     bool (*intercept)(int signal, void *context);
     void *intercept_context;
+    /* May be set. Returns true if it will end the job itself, once it has looked at the ranks. */
+    bool (*take_lost_node)(void *context);
+    void *lost_node_context;
 
     pid_t mpirun; /* 0 before the start and after the end */
     bool ended;
@@ -37,6 +40,11 @@ struct job {
     struct watch *stop_timer;
     struct keyboard *keyboard;
     struct arrivals *arrivals;
+    struct departures *departures;
+    struct lifelines *lifelines;
+    struct strays *strays; /* NULL until a node is lost */
+    struct guardian *guardian;
+    struct watch *lease_timer;
 };
 
 /* Makes the directories. NULL on error. */

@@ -33,6 +33,7 @@ struct settings {
     enum on_failure on_failure;
     double hold_seconds;
     double hang_seconds; /* 0 for no limit */
+    double node_seconds; /* 0 for the default */
 
     char *control_interfaces; /* names with commas between them; NULL for all */
     struct port_range control_ports;
@@ -48,11 +49,14 @@ struct settings {
 };
 
 enum {
-    DEFAULT_HOOK_SECONDS = 60
+    DEFAULT_HOOK_SECONDS = 60,
+    DEFAULT_NODE_SECONDS = 300,
 };
 
 /* The most that one rank's hooks can take, all together. */
 double settings_hook_time(const struct settings *settings);
+/* How long a node may be silent. */
+double settings_node_time(const struct settings *settings);
 void settings_clear(struct settings *settings);
 
 #endif

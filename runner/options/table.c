@@ -9,6 +9,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* What the kernel's keepalive settings can express; see launch/lifelines.c. */
+static const double SHORTEST_NODE_SECONDS = 3;
+static const double LONGEST_NODE_SECONDS = 24 * 3600;
+
 #define DEFINE_FLAG(function, field)                                                        \
     static bool function(struct settings *settings, const char *value, struct error *error) \
     {                                                                                       \
@@ -155,6 +159,14 @@ static bool set_control_ports(struct settings *settings, const char *value, stru
                        value, IPPORT_RESERVED, UINT16_MAX);
 }
 
+static bool set_node_timeout(struct settings *settings, const char *value, struct error *error)
+{
+    const double *seconds = &settings->node_seconds;
+    return duration_parse(value, &settings->node_seconds, error) &&
+           ((*seconds >= SHORTEST_NODE_SECONDS && *seconds <= LONGEST_NODE_SECONDS) ||
+            error_usage(error, "'%s' is not between 3s and 24h", value));
+}
+
 const struct option_row option_table[] = {
     {"gpu-map", "packed|spread|none|LIST", OPTION_PLACES | OPTION_IS_LIST, set_gpu_map,
      "which GPU each of a node's ranks gets"},
@@ -187,6 +199,8 @@ const struct option_row option_table[] = {
      "explain it; also open the console; also keep the job; nothing"},
     {"hang-timeout", "TIME", OPTION_WATCHES, set_hang_timeout,
      "report and end a job that waits this long without progress"},
+    {"node-timeout", "TIME", OPTION_WATCHES, set_node_timeout,
+     "end the job when a node has not answered for this long (5m)"},
     {"control-interface", "NAMES", OPTION_IS_LIST | OPTION_WATCHES, set_control_interface,
      "listen for other nodes' agents only on these interfaces"},
     {"control-ports", "LOW-HIGH", OPTION_WATCHES, set_control_ports,
@@ -207,6 +221,11 @@ double settings_hook_time(const struct settings *settings)
             seconds += settings->hook_seconds != 0 ? settings->hook_seconds : DEFAULT_HOOK_SECONDS;
     }
     return seconds;
+}
+
+double settings_node_time(const struct settings *settings)
+{
+    return settings->node_seconds != 0 ? settings->node_seconds : DEFAULT_NODE_SECONDS;
 }
 
 void settings_clear(struct settings *settings)

@@ -108,7 +108,7 @@ static const struct {
      {SEGV(1, "0"), SEGV(2, "0"), SEGV(3, "0"), SEGV(4, "0"), SEGV(5, "0"), SEGV(6, "0")}, 0, "0",
      "after that, rank 3 crashed\nafter that, ranks 4-5 failed too"},
     {"bystanders", {SEGV(8, "0x0"), SILENT, ENDED, "{}", OUTSIDE, FINALIZE}, 0, "0",
-     "rank 1 was out of reach\nrank 2 was gone, with status 0\nrank 3 was not started\n"
+     "rank 1 was out of reach\nrank 2 was gone, with status 0\nrank 3 was not heard from\n"
      "rank 4 was running in work (a.c:7)\nrank 5 was waiting in MPI_Finalize"},
 };
 /* clang-format on */

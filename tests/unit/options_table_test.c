@@ -70,6 +70,8 @@ static void a_mistake_is_a_usage_error_that_names_the_option(void **state)
         {"--gpu-map 0,,1", "--gpu-map"},
         {"--cores-per-rank 0", "--cores-per-rank: '0'"},
         {"--cores-per-rank -1", "--cores-per-rank: '-1'"},
+        {"--node-timeout 2", "--node-timeout: '2' is not between 3s and 24h"},
+        {"--node-timeout 25h", "is not between"},
         {"--control-interface ib0,", "--control-interface: 'ib0,' is not a list"},
         {"--control-interface 192.0.2.1", "interface names, such as"},
         {"--control-interface fd00::/8", "interface names, such as"},

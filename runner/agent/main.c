@@ -2,6 +2,7 @@
 #include "agent/exit_hooks.h"
 #include "agent/hooks.h"
 #include "agent/place.h"
+#include "agent/tripwire.h"
 #include "agent/vigil.h"
 #include "base/child.h"
 #include "base/loop.h"
@@ -86,17 +87,26 @@ static void run_rank(struct agent *agent, char *const *words)
     else if (agent->settings.show_placement && !agent->spawned)
         wait_for_table(agent);
     const bool gated = debugging_needs_gate(debugging) || hooks_exist(agent, "start");
+    const struct tripwire tripwire = tripwire_arm();
     if (!program_start(&program, agent, gated, &error))
         agent_refuse(agent, &error);
     hooks_run(agent, "start", agent->child, STATUS_UNKNOWN);
     debugging_start(debugging);
     vigil_keep(vigil);
+    tripwire_disarm(tripwire);
 
     const int status = child_status(agent->wait_status);
     if (agent->tool && agent->tool->finds_errors && status == TOOL_FINDING_STATUS)
         agent_say(agent, "%s found errors in rank %d; see %s/%s.rank%d.*", agent->tool->name,
                   agent->rank, agent->job_dir, agent->tool->name, agent->rank);
     exit_hooks_run(agent);
+}
+
+/* A daemon that died before the agent first looked has left it to a reaper in another session. */
+static bool is_orphan(const struct agent *agent)
+{
+    return getppid() != agent->daemon ||
+           (!agent->alone && getsid(0) != getpid() && getsid(0) != getsid(agent->daemon));
 }
 
 int main(int argc, char **argv)
@@ -115,7 +125,7 @@ int main(int argc, char **argv)
 
     loop_take_signals(on_signal, &agent);
     prctl(PR_SET_PDEATHSIG, DAEMON_DIED_SIGNAL);
-    if (getppid() != agent.daemon)
+    if (is_orphan(&agent))
         return STATUS_FAILURE;
     agent_connect(&agent);
     if (!placed)

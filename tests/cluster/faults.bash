@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # shellcheck disable=SC2034,SC2154 # the tests read these; `start` sets job
+# shellcheck disable=SC2030,SC2031 # RANDOM is seeded in the subshell that reads it
 # `load faults` in the files that repeat a fault at random moments, and count what goes wrong.
 #
 #   FAULT_ROUNDS  how often (2); the slow faults get half of that
@@ -63,9 +64,9 @@ let_time_pass() {
     sleep "${milliseconds}e-3"
 }
 
-# processes_named NODE PATTERN: the user's.
+# processes_named NODE PATTERN [PGREP-OPTION]: the user's.
 processes_named() {
-    pgrep --ns "$(<"$CLUSTER/nodes/$1.pid")" --nslist net -u "$(stat -c %u .)" -r R,S,D,T,t -x "$2"
+    pgrep --ns "$(<"$CLUSTER/nodes/$1.pid")" --nslist net -u "$(stat -c %u .)" -r R,S,D,T,t "${@:3}" -x "$2"
 }
 
 runs_on() {
@@ -76,7 +77,7 @@ runs_on() {
 strike() {
     wait_until runs_on "$@"
     let_time_pass
-    kill -KILL "$(ps -o pid= --sort start_time -p "$(processes_named "$@")" | awk 'NR == 1 { print $1 }')"
+    kill -KILL "$(processes_named "$@" --oldest)"
 }
 
 # sshd takes hours to miss a client that vanished.

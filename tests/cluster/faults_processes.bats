@@ -14,6 +14,8 @@ start_job() {
 # kill_one NODE PATTERN [WHAT RANKRUN SAYS]
 kill_one() {
     start_job
+    # Until then, an mpirun may only be telling its version.
+    wait_until runs_on login rankrun-guard
     strike "$1" "$2"
     finish
     assert_status 137
@@ -39,7 +41,8 @@ kill_one() {
 kill_daemon() {
     start_job
     wait_until runs_on node2 debuggee
-    strike node2 'orted|prted'
+    let_time_pass
+    kill -KILL "$(ps -o ppid= -p "$(processes_named node2 rankrun-agent --oldest)" | tr -d ' ')"
     finish
     assert_failure
     assert_stderr_contains "rank 1 (node2, GPU 0) vanished"

@@ -134,6 +134,9 @@ static void serve(struct vigil *vigil, const json_t *request)
         findings = evidence_snapshot(&vigil->evidence, seconds_in(request, "watch"),
                                      seconds_in(request, "limit"));
         frame_lines_pack(findings);
+        /* The front end has these from the hello. */
+        json_object_del(findings, "host");
+        json_object_del(findings, "gpu");
     } else if (!debugging_is_active(vigil->debugging) && !agent->tool) {
         findings =
             gpu_look_at_kernel(agent, message_int(request, "pid", 0), seconds_in(request, "limit"));

@@ -183,22 +183,23 @@ static json_t *describe_collectives(const struct record *record)
     return all;
 }
 
-/* No more than a tag mismatch needs, which is mostly the same for all ranks and is then kept once.
- */
-static json_t *describe_last_send(const struct waiting *waiting,
-                                  const struct record_operation *send)
+static json_t *describe_traffic(const struct waiting *waiting, const struct record_peer *peer)
 {
-    json_t *described = message_put_int(mem_check(json_object()), "tag", send->tag);
+    const struct record *record = waiting->record;
+    json_t *posted = record->uncounted ? NULL : json_integer(peer->receives_posted & INT32_MAX);
+    const int sent = (int)(peer->sent & INT32_MAX);
+    if (!peer->sent)
+        return json_pack("[i o?]", sent, posted);
     const struct record_communicator *communicator =
-        communicator_at(waiting->record, send->communicator);
-    char *id = communicator ? communicator_id(waiting->record, communicator) : NULL;
-    json_t *place = place_of_caller(waiting->image, send->caller);
+        communicator_at(record, peer->last_send.communicator);
+    char *id = communicator ? communicator_id(record, communicator) : NULL;
+    json_t *place = place_of_caller(waiting->image, peer->last_send.caller);
     char *location = place ? frame_location(place) : NULL;
-    message_put_text(message_put_text(described, "on", id), "at", location);
+    json_t *traffic = json_pack("[i o? i s? s?]", sent, posted, peer->last_send.tag, id, location);
     free(location);
     json_decref(place);
     free(id);
-    return described;
+    return traffic;
 }
 
 static json_t *describe_peers(const struct waiting *waiting)
@@ -211,13 +212,8 @@ static json_t *describe_peers(const struct waiting *waiting)
         const struct record_peer *peer = &record->peers[rank];
         if (!peer->sent && !peer->receives_posted)
             continue;
-        json_t *entry = message_put_int(mem_check(json_object()), "sent", peer->sent & INT32_MAX);
-        if (!record->uncounted)
-            message_put_int(entry, "receives_posted", peer->receives_posted & INT32_MAX);
-        if (peer->sent)
-            message_put(entry, "last_send", describe_last_send(waiting, &peer->last_send));
         char *key = mem_format("%d", rank);
-        message_put(all, key, entry);
+        message_put(all, key, describe_traffic(waiting, peer));
         free(key);
     }
     return all;

@@ -6,9 +6,11 @@
 
 #include <limits.h>
 #include <stdlib.h>
-#include <string.h>
 
-/* Tabs divide them, and one that is unknown is empty. */
+/* A frame's texts are inert, so they have no DEL; and unlike a tab, it needs no escape in JSON. */
+#define DIVIDER "\x7f"
+
+/* One that is unknown is empty. */
 enum column {
     COLUMN_USER,
     COLUMN_LINE,
@@ -36,12 +38,9 @@ static json_t *to_line(const json_t *frame, json_t *known)
     const int line = message_int(frame, "line", -1);
     strvec_add(&columns, message_flag(frame, "user") ? "u" : "");
     strvec_take(&columns, line >= 0 ? mem_format("%d", line) : mem_strdup(""));
-    for (size_t column = COLUMN_MODULE; column < COLUMN_COUNT; column++) {
+    for (size_t column = COLUMN_MODULE; column < COLUMN_COUNT; column++)
         strvec_add(&columns, message_text(frame, TEXT_FIELDS[column], ""));
-        for (char *tab = columns.items[column]; (tab = strchr(tab, '\t'));)
-            *tab = ' ';
-    }
-    char *text = strvec_join(&columns, "\t");
+    char *text = strvec_join(&columns, DIVIDER);
     json_t *packed = json_string(text);
     free(text);
     strvec_clear(&columns);
@@ -69,7 +68,7 @@ static json_t *from_line(const json_t *packed, json_t *known)
     json_t *frame = text ? json_object_get(known, text) : NULL;
     if (text && !frame) {
         struct strvec columns = {0};
-        strvec_split(&columns, text, "\t");
+        strvec_split(&columns, text, DIVIDER);
         frame = columns.count == COLUMN_COUNT ? frame_of(columns.items) : mem_check(json_object());
         message_put(known, text, frame);
         strvec_clear(&columns);

@@ -15,14 +15,14 @@ enum {
 static const char ABSENT[] = "";
 
 /* Then that message is on its way, and others with other tags may be too. */
-static bool is_receiving(const json_t *snapshots, int rank, int peer, const json_t *send)
+static bool is_receiving(const json_t *snapshots, int rank, int peer, int tag)
 {
     const json_t *operations = waits_operations(snapshots, rank);
     for (size_t index = 0; index < json_array_size(operations); index++) {
         const json_t *operation = json_array_get(operations, index);
         if (waits_has_role(operation, "receive") &&
             message_int(operation, "peer", PEER_UNKNOWN) == peer &&
-            message_int(operation, "tag", TAG_ANY) == message_int(send, "tag", 0))
+            message_int(operation, "tag", TAG_ANY) == tag)
             return true;
     }
     return false;
@@ -36,20 +36,21 @@ static char *tag_mismatch_of(const json_t *snapshots, int rank, const json_t *re
     if (!waits_has_role(receive, "receive") || peer < 0 || tag == TAG_ANY)
         return NULL;
     const json_t *sent = waits_traffic(snapshots, peer, rank);
-    const json_t *send = json_object_get(sent, "last_send");
-    const int posted = message_int(waits_traffic(snapshots, rank, peer), "receives_posted", -1);
+    const int sent_tag = waits_traffic_number(sent, TRAFFIC_LAST_TAG, tag);
+    const char *communicator = json_string_value(json_array_get(sent, TRAFFIC_LAST_COMMUNICATOR));
+    const int posted =
+        waits_traffic_number(waits_traffic(snapshots, rank, peer), TRAFFIC_RECEIVES_POSTED, -1);
     const bool only_probes = strstr(message_text(receive, "call", ""), "robe") &&
                              !text_equals(message_text(receive, "call", ""), "MPI_Mprobe");
-    if (!send || message_int(send, "tag", tag) == tag || (posted < 0 && !only_probes) ||
-        message_int(sent, "sent", 0) < (posted > 0 ? posted : 0) + only_probes ||
-        !text_equals(message_text(send, "on", ""), waits_communicator(receive)) ||
+    if (sent_tag == tag || (posted < 0 && !only_probes) ||
+        waits_traffic_number(sent, TRAFFIC_SENT, 0) < (posted > 0 ? posted : 0) + only_probes ||
+        !text_equals(communicator ? communicator : "", waits_communicator(receive)) ||
         waits_is_being_served(snapshots, rank, receive) ||
-        is_receiving(snapshots, rank, peer, send))
+        is_receiving(snapshots, rank, peer, sent_tag))
         return NULL;
-    const char *where = message_text(send, "at", NULL);
+    const char *where = json_string_value(json_array_get(sent, TRAFFIC_LAST_PLACE));
     return mem_format("tag mismatch: rank %d waits for tag %d from rank %d, which sent tag %d%s%s",
-                      rank, tag, peer, message_int(send, "tag", 0), where ? " at " : "",
-                      where ? where : "");
+                      rank, tag, peer, sent_tag, where ? " at " : "", where ? where : "");
 }
 
 char *waits_tag_mismatch(const json_t *snapshots)

@@ -85,6 +85,11 @@ static void on_timer(void *context)
 {
     struct monitor *monitor = context;
     const struct monitor_request *request = &monitor->request;
+    /* A poll of a large job would hold up the verdict that those are for. */
+    if (surveyor_is_collecting(request->surveyor)) {
+        watch_start(monitor->timer, SHORTEST_INTERVAL_SECONDS);
+        return;
+    }
     const bool waits =
         monitor->waiting > 0 && (!request->needs_all || monitor->waiting == monitor->answered);
     const bool sees = sees_every_rank(monitor);

@@ -19,11 +19,13 @@ bool snapshot_has_ended(const json_t *snapshot)
 static size_t place_level(const json_t *stack)
 {
     size_t found = json_array_size(stack);
-    for (size_t level = found; level-- > 0;) {
+    for (size_t level = 0; level < json_array_size(stack); level++) {
         const json_t *frame = json_array_get(stack, level);
-        if (message_flag(frame, "user") &&
-            (frame_has_line(frame) || !frame_has_line(json_array_get(stack, found))))
-            found = level;
+        if (!message_flag(frame, "user"))
+            continue;
+        if (frame_has_line(frame))
+            return level;
+        found = level < found ? level : found;
     }
     return found;
 }

@@ -16,7 +16,7 @@
  *                sending half of an exchange, which follows the receiving half
  *     communicator  {id, name, members}; the id is the same on all of its members
  *   collectives  by communicator id: {count, recent: [operation]}
- *   peers        by rank: {sent, receives_posted, last_send: {tag, on: communicator id, at: place}}
+ *   peers        by rank: an array, as in enum traffic
  *   gpu_call     the driver call that it waits in; `launches` are outstanding
  *   nccl         true if it is in NCCL's host code, or waits for what NCCL launched
  *   kernel       {name, launch, grid, block, thread, function, file, path, line, exception}
@@ -29,6 +29,15 @@
 #include "base/rankset.h"
 #include "base/strvec.h"
 #include "control/message.h"
+
+/* A rank's messages to and from one peer. Names for these would be a fifth of a snapshot. */
+enum traffic {
+    TRAFFIC_SENT,
+    TRAFFIC_RECEIVES_POSTED,
+    TRAFFIC_LAST_TAG, /* these three are of the last send */
+    TRAFFIC_LAST_COMMUNICATOR,
+    TRAFFIC_LAST_PLACE,
+};
 
 /* The innermost frame of the user's own code, on the GPU or on the host. NULL if there is none. */
 const json_t *snapshot_place(const json_t *snapshot);

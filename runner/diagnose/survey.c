@@ -14,6 +14,7 @@ enum {
 };
 /* An agent gives up on a stack this much before the front end gives up on the agent. */
 static const double ANSWER_SHARE = 0.8;
+static const double LULL_SECONDS = 0.02;
 
 struct survey {
     struct surveyor *surveyor;
@@ -34,6 +35,7 @@ struct survey {
 struct surveyor {
     struct hub *hub;
     int last_round;
+    double last_snapshot_at;
     json_t *endings; /* by rank as text: the status, or null while it is being ended */
     TAILQ_HEAD(, survey) surveys;
 };
@@ -51,13 +53,24 @@ bool surveyor_saw_end(const struct surveyor *surveyor, int rank)
     return ending_of(surveyor, rank);
 }
 
+bool surveyor_is_collecting(const struct surveyor *surveyor)
+{
+    return surveyor->last_snapshot_at > 0 && loop_now() - surveyor->last_snapshot_at < LULL_SECONDS;
+}
+
+/* An agent has said this in its hello, and does not repeat it. */
+static void add_whereabouts(json_t *snapshot, const json_t *hello)
+{
+    json_object_set(snapshot, "host", json_object_get(hello, "host"));
+    json_object_set(snapshot, "gpu", json_object_get(hello, "gpu"));
+}
+
 /* What is known of a rank without its agent. */
 static json_t *stand_in(const struct surveyor *surveyor, int rank)
 {
     const json_t *hello = hub_hello(surveyor->hub, rank);
     json_t *snapshot = message_put_int(mem_check(json_object()), "rank", rank);
-    json_object_set(snapshot, "host", json_object_get(hello, "host"));
-    json_object_set(snapshot, "gpu", json_object_get(hello, "gpu"));
+    add_whereabouts(snapshot, hello);
     if (json_is_integer(ending_of(surveyor, rank)))
         json_object_set(snapshot, "status", ending_of(surveyor, rank));
     else if (hello)
@@ -171,7 +184,7 @@ static void note_kernel(json_t *snapshot, json_t *kernel)
 
 static void on_findings(struct peer *peer, json_t *message, void *context)
 {
-    const struct surveyor *surveyor = context;
+    struct surveyor *surveyor = context;
     json_t *findings = json_object_get(message, "findings");
     struct survey *survey = NULL;
     TAILQ_FOREACH(survey, &surveyor->surveys, link) {
@@ -181,7 +194,9 @@ static void on_findings(struct peer *peer, json_t *message, void *context)
         if (survey->at_kernels) {
             note_kernel(json_array_get(survey->snapshots, (size_t)peer->rank), findings);
         } else if (json_is_object(findings)) {
+            surveyor->last_snapshot_at = loop_now();
             snapshot_pool_share(survey->pool, findings);
+            add_whereabouts(findings, peer->hello);
             json_array_set(survey->snapshots, (size_t)peer->rank, findings);
         }
         settle(survey, peer->rank, 1);

@@ -18,6 +18,8 @@ struct survey_request {
 struct surveyor *surveyor_create(struct hub *hub);
 /* Whether the rank's agent has said that the rank is over, or is being ended. */
 bool surveyor_saw_end(const struct surveyor *surveyor, int rank);
+/* Whether snapshots are still coming in. */
+bool surveyor_is_collecting(const struct surveyor *surveyor);
 void surveyor_destroy(struct surveyor *surveyor);
 
 /* `done` is called from the event loop, never from here. */

@@ -101,6 +101,12 @@ const json_t *waits_traffic(const json_t *snapshots, int rank, int peer)
     return entry;
 }
 
+int waits_traffic_number(const json_t *traffic, enum traffic column, int otherwise)
+{
+    const json_t *value = json_array_get(traffic, column);
+    return json_is_integer(value) ? (int)json_integer_value(value) : otherwise;
+}
+
 hwloc_bitmap_t waits_unseen_kernels(const json_t *snapshots)
 {
     hwloc_bitmap_t unseen = rankset_create();
@@ -120,10 +126,10 @@ hwloc_bitmap_t waits_unseen_kernels(const json_t *snapshots)
 /* Whether the sender has begun a message for every receive that names it. */
 static bool has_sent_enough(const json_t *snapshots, int sender, int receiver)
 {
-    const int posted =
-        message_int(waits_traffic(snapshots, receiver, sender), "receives_posted", 0);
-    return posted > 0 &&
-           message_int(waits_traffic(snapshots, sender, receiver), "sent", 0) >= posted;
+    const int posted = waits_traffic_number(waits_traffic(snapshots, receiver, sender),
+                                            TRAFFIC_RECEIVES_POSTED, 0);
+    return posted > 0 && waits_traffic_number(waits_traffic(snapshots, sender, receiver),
+                                              TRAFFIC_SENT, 0) >= posted;
 }
 
 /* A large message on its way looks like two ranks that wait for each other. */

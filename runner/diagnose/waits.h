@@ -44,6 +44,7 @@ const char *waits_communicator(const json_t *operation);
 bool waits_has_role(const json_t *operation, const char *role);
 /* The entry of `rank` on its messages to and from `peer`, or NULL. */
 const json_t *waits_traffic(const json_t *snapshots, int rank, int peer);
+int waits_traffic_number(const json_t *traffic, enum traffic column, int otherwise);
 /* Whether the peer is in the call that matches this send or receive. */
 bool waits_is_being_served(const json_t *snapshots, int rank, const json_t *operation);
 /* The members of the operation's communicator that have not entered its `sequence`th collective. */

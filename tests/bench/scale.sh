@@ -21,16 +21,21 @@ export OMPI_MCA_pml=ob1 OMPI_MCA_btl=^ofi,uct,openib OMPI_MCA_mpi_yield_when_idl
 # Without the first, plain mpirun often hangs when this many local ranks exit at once.
 export OMPI_MCA_odls_base_cutoff=100000 OMPI_MCA_odls_base_sigkill_timeout=0
 
-# run_job ARGUMENT...: leaves its stdout and stderr in scratch, and the verdict's time in verdict_at.
+# run_job ARGUMENT...: leaves its stdout and stderr in scratch. Sets verdict_at, the time of day, and
+# verdict_cpu, the nanoseconds for which the front end had run by then.
 run_job() {
     local line
-    verdict_at=
+    verdict_at='' verdict_cpu=0
     rm -rf "$scratch/job"
+    # shellcheck disable=SC2016 # expanded by sh
     while IFS= read -r line; do
-        [[ $line != "rankrun: rank"* && $line != "rankrun: the job"* ]] ||
-            verdict_at=${verdict_at:-$EPOCHREALTIME}
+        if [[ -z $verdict_at && $line =~ ^rankrun:\ (rank|the\ job) ]]; then
+            verdict_at=$EPOCHREALTIME
+            read -r verdict_cpu _ <"/proc/$(<"$scratch/pid")/schedstat" || true
+        fi
         echo "$line"
-    done >"$scratch/err" < <(timeout 300 rankrun --job-dir "$scratch/job" "$@" 2>&1 >"$scratch/out" </dev/null)
+    done >"$scratch/err" < <(timeout 120 sh -c 'echo $$ >"$0" && exec "$@"' "$scratch/pid" \
+        rankrun --job-dir "$scratch/job" "$@" 2>&1 >"$scratch/out" </dev/null)
 }
 
 # insist_on FILTER: which has to be true of the report, and every rank has to have its line.
@@ -62,7 +67,7 @@ measure_real_ranks() {
     show "a hang" right
 }
 
-# simulate SCENE RANKS: adds a line to the file of that size, with the columns that `typical` names.
+# simulate SCENE RANKS: adds its figures, as one JSON object, to the file that `typical` reads.
 simulate() {
     local -A expected=([crash]=".outcome == \"crash\" and .culprits == [$(($2 / 3))]"
         [hang]=".outcome == \"hang\" and .culprits == [$(($2 / 3))]"
@@ -70,9 +75,9 @@ simulate() {
     run_job --mpirun simulated_mpirun --hang-timeout 1 -n "$2" "$1"
     insist_on "${expected[$1]} and (.ranks | length) == $2"
     jq -c --argjson verdict_at "$verdict_at" --argjson rows "$(fold -w 80 "$scratch/err" | wc -l)" \
-        --argjson report "$(stat -c %s "$scratch/job/report.json")" \
+        --argjson verdict_cpu "$verdict_cpu" --argjson report "$(stat -c %s "$scratch/job/report.json")" \
         '. + {seconds: ($verdict_at - .last_snapshot), whole: ($verdict_at - .first_snapshot),
-            $rows, $report}' "$scratch/out" >>"$scratch/$1.$2"
+            cpu_to_verdict: ($verdict_cpu / 1e9 - .cpu_at_burst), $rows, $report}' "$scratch/out" >>"$scratch/$1.$2"
 }
 
 # typical SCENE RANKS FIELD
@@ -107,7 +112,8 @@ measure_growth() {
 ((real_ranks == 0)) || measure_real_ranks
 for scene in crash hang ring; do
     measure_growth "$scene" 410 4096
-    judge "seconds to the verdict" "$(typical "$scene" 4096 seconds)" '<=' 1 "from the last snapshot"
+    judge "seconds to the verdict" "$(typical "$scene" 4096 seconds)" '<=' 1 \
+        "$(printf 'from the last snapshot; %.2f of CPU' "$(typical "$scene" 4096 cpu_to_verdict)")"
     judge "front end's peak MB" "$(typical "$scene" 4096 megabytes)" '<' 100
     judge "rows of 80 columns" "$(typical "$scene" 4096 rows)" '<=' 24
 done

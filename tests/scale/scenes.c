@@ -111,8 +111,7 @@ static void put_history(json_t *snapshot, int rank, int size, int collectives)
     for (int side = 0; side < NEIGHBOURS; side++) {
         char *key = mem_format("%d", neighbour(rank, size, side));
         message_put(peers, key,
-                    json_pack("{si si s{si ss ss}}", "sent", STEPS, "receives_posted", STEPS + 1,
-                              "last_send", "tag", HALO_TAG + (side ^ 1), "on", WORLD_ID, "at",
+                    json_pack("[i i i s s]", STEPS, STEPS + 1, HALO_TAG + (side ^ 1), WORLD_ID,
                               "halo.c:74"));
         free(key);
     }
@@ -223,5 +222,5 @@ json_t *scene_snapshot(const struct scene *scene, int rank, int size)
         json_sprintf("tempest: rank %d has its part of the mesh", rank), "sees_one_gpu", true);
     scene->describe(rank, size, snapshot);
     frame_lines_pack(snapshot);
-    return identify(snapshot, rank);
+    return message_put_int(snapshot, "rank", rank);
 }

@@ -214,6 +214,18 @@ static void on_signal(const struct signalfd_siginfo *received, void *context)
     simulation->over = simulation->over || received->ssi_signo == SIGTERM;
 }
 
+static void print_figures(const struct simulation *simulation)
+{
+    json_t *figures =
+        json_pack("{sf sf sI sf sf sf}", "first_snapshot", simulation->first_snapshot,
+                  "last_snapshot", simulation->last_snapshot, "bytes",
+                  (json_int_t)simulation->snapshot_bytes, "cpu_at_burst", simulation->cpu_at_burst,
+                  "cpu_seconds", simulation->cpu_at_report - simulation->cpu_at_burst, "megabytes",
+                  front_end_peak_megabytes());
+    json_dumpf(figures, stdout, 0);
+    json_decref(figures);
+}
+
 int main(int argc, char **argv)
 {
     if (text_equals(argv[1], "--version"))
@@ -236,9 +248,6 @@ int main(int argc, char **argv)
     }
     while (!simulation.over)
         loop_turn();
-    printf("{\"first_snapshot\": %.6f, \"last_snapshot\": %.6f, \"bytes\": %zu, \"cpu_seconds\": "
-           "%.6f, \"megabytes\": %.1f}\n",
-           simulation.first_snapshot, simulation.last_snapshot, simulation.snapshot_bytes,
-           simulation.cpu_at_report - simulation.cpu_at_burst, front_end_peak_megabytes());
+    print_figures(&simulation);
     return simulation.scene->crashes ? STATUS_SIGNAL_BASE + SIGSEGV : EXIT_FAILURE;
 }

@@ -13,15 +13,13 @@
 #define NCCL(name) EARLY(SYNC ",'nccl':true,'kernel':{'name':'ncclDevKernel_" name "_f32'}")
 #define NCCL_HOST EARLY("'nccl':true")
 #define PAIR(id, members) COLLECTIVE_ON(id, GROUP(id, members), "MPI_Barrier", -2)
-#define POSTED(peer, count) "'peers':{'" #peer "':{'receives_posted':" #count "}}"
-#define SENT(peer, count, tag) \
-    "'peers':{'" #peer "':{'sent':" #count ",'last_send':{'tag':" #tag "," \
-    "'on':'w','at':'a.c:21'}}}"
+#define POSTED(peer, count) "'peers':{'" #peer "':[0," #count "]}"
+#define SENT(peer, count, tag) "'peers':{'" #peer "':[" #count ",null," #tag ",'w','a.c:21']}"
 #define EXCHANGE(peer, sent, posted) \
     EARLY(CALL("MPI_Sendrecv", TRANSFER("MPI_Sendrecv", "receive", peer, 0, WORLD) "," \
                "{'call':'MPI_Sendrecv','role':'send','peer':" #peer ",'tag':0," \
                "'perhaps_done':true,'communicator':" WORLD "}") \
-          ",'peers':{'" #peer "':{'sent':" #sent ",'receives_posted':" #posted "}}")
+          ",'peers':{'" #peer "':[" #sent "," #posted "]}")
 #define AFTER_BCAST(root) \
     RANK(GATHERING(WORLD, "MPI_Barrier", -2, 2) "," \
          ENTERED("w", 2, PAST("MPI_Bcast", root, 1) "," PAST("MPI_Barrier", -2, 2)))

@@ -7,11 +7,11 @@
 /* clang-format off */
 static const char *const RANKS[] = {
     RANK(RECV(1, 0) ",'stack':[" LIBRARY("PMPI_Recv") "," FRAME("main", 50) "],"
-         "'peers':{'1':{'receives_posted':1}}"),
+         "'peers':{'1':[0,1]}"),
     RANK("'rank':1,'gpu':{'pci':'0000:03:00.0','index':0},"
          "'failure':{'kind':'crash','code':11,'status':139,'address':'0x0'},"
          "'stack':[" LIBRARY("memcpy") "," FRAME("step", 41) "," FRAME("main", 48) "],"
-         "'stderr':['last words'],'peers':{'0':{'sent':1,'last_send':{'tag':2}}}"),
+         "'stderr':['last words'],'peers':{'0':[1,0,2]}"),
     "{}",
     RANK("'gpu_call':'cuCtxSynchronize','stack':[" FRAME("main", 60) "],"
          "'kernel':{'name':'spin','function':'poll','file':'k.cu','line':12}"),

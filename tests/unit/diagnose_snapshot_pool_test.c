@@ -49,12 +49,12 @@ static void values_that_hash_alike_stay_apart(void **state)
     snapshot_pool_destroy(pool);
 }
 
-static void a_tab_in_a_name_shifts_no_column(void **state)
+static void odd_characters_in_a_name_shift_no_column(void **state)
 {
     (void)state;
     struct snapshot_pool *pool = snapshot_pool_create();
-    json_t *snapshot = deliver(pool, "{'stack':[" FRAME("a\\tb", 7) "]}");
-    assert_string_equal(message_text(snapshot_place(snapshot), "function", ""), "a b");
+    json_t *snapshot = deliver(pool, "{'stack':[" FRAME("a\\t|b", 7) "]}");
+    assert_string_equal(message_text(snapshot_place(snapshot), "function", ""), "a\t|b");
     assert_string_equal(message_text(snapshot_place(snapshot), "file", ""), "a.c");
     json_decref(snapshot);
     snapshot_pool_destroy(pool);
@@ -64,7 +64,7 @@ static void a_line_that_is_no_frame_names_no_place(void **state)
 {
     (void)state;
     struct snapshot_pool *pool = snapshot_pool_create();
-    json_t *snapshot = fixture_json("{'stack':['u\\t7','',3,null],'call':{'operations':[5]}}");
+    json_t *snapshot = fixture_json("{'stack':['u\\u007f7','',3,null],'call':{'operations':[5]}}");
     snapshot_pool_share(pool, snapshot);
     assert_null(snapshot_place(snapshot));
     json_decref(snapshot);
@@ -76,7 +76,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(snapshots_arrive_unchanged_and_share_what_is_equal),
         cmocka_unit_test(values_that_hash_alike_stay_apart),
-        cmocka_unit_test(a_tab_in_a_name_shifts_no_column),
+        cmocka_unit_test(odd_characters_in_a_name_shift_no_column),
         cmocka_unit_test(a_line_that_is_no_frame_names_no_place),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -54,7 +54,8 @@ struct agent {
     struct cipher cipher;
     struct evbuffer *input;
     struct evbuffer *output;
-    int round; /* the last in which it was asked for a snapshot */
+    json_t *snapshot; /* made ahead, or the front end might give up on so slow an answer */
+    int round;        /* the last in which it was asked for a snapshot */
 };
 
 static double seconds_on(clockid_t clock)
@@ -120,7 +121,7 @@ static void answer_question(struct agent *agent, int round)
 {
     struct simulation *simulation = agent->simulation;
     seal(agent, message_put(message_put_int(message_create("findings"), "round", round), "findings",
-                            scene_snapshot(simulation->scene, agent->rank, simulation->size)));
+                            json_incref(agent->snapshot)));
     /* A rank that has failed is asked twice. */
     if (agent->round == round)
         return;
@@ -196,8 +197,12 @@ static void connect_all(struct simulation *simulation)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 
     simulation->agents = mem_alloc((size_t)simulation->size, sizeof *simulation->agents);
+    for (int rank = 0; rank < simulation->size; rank++)
+        simulation->agents[rank] =
+            (struct agent){.simulation = simulation,
+                           .rank = rank,
+                           .snapshot = scene_snapshot(simulation->scene, rank, simulation->size)};
     for (int rank = 0; rank < simulation->size; rank++) {
-        simulation->agents[rank] = (struct agent){.simulation = simulation, .rank = rank};
         dial(&simulation->agents[rank], socket_path, &key);
         while (rank - simulation->arrived >= DIALLING_AT_ONCE)
             loop_turn();

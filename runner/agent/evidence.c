@@ -114,7 +114,10 @@ static void add_gpu_fault(struct evidence *evidence)
     message_put(evidence->failed, "kernel", kernel);
     message_put_text(failure, "then", message_text(failure, "kind", NULL));
     message_put_text(failure, "kind", "gpu-fault");
-    if (evidence->gpu_fault) {
+    /* Without py-spy, only the traceback has Python's lines. */
+    const bool traceback_says_more =
+        message_flag(evidence->failed, "raised") && !snapshot_host_place(evidence->gpu_fault);
+    if (evidence->gpu_fault && !traceback_says_more) {
         json_object_set(evidence->failed, "stack", json_object_get(evidence->gpu_fault, "stack"));
         json_object_set(evidence->failed, "call", json_null());
     }

@@ -8,6 +8,7 @@
 #include "diagnose/report.h"
 #include "diagnose/waits.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -23,6 +24,7 @@ static const double CONCLUDE_SECONDS = 3;
 static const double HEAD_START_SECONDS = 2;
 /* mpirun would wait for ever for the daemon of such a node. */
 static const double FROZEN_NODE_SECONDS = 5;
+static const double ATTACH_SECONDS = 120;
 static const double DEBUGGER_IDLE_SECONDS = 600;
 
 enum stage {
@@ -252,18 +254,25 @@ static void on_concluded(struct peer *peer, json_t *message, void *context)
         watch_start(aftermath->timer, 0);
 }
 
-/* A hold does not expire under the hands of someone who is debugging. */
+static void keep_holding(const struct aftermath *aftermath, double least_seconds)
+{
+    if (aftermath->stage == STAGE_HELD && aftermath->held_until != 0)
+        watch_start(aftermath->timer, fmax(aftermath->held_until - loop_now(), least_seconds));
+}
+
+/* A hold does not expire under the hands of someone who is debugging, or still attaching. */
 static void on_debug_event(struct peer *peer, json_t *message, void *context)
 {
     (void)peer;
-    const struct aftermath *aftermath = context;
-    const double left = aftermath->held_until - loop_now();
     const bool is_last = text_equals(message_text(message, "event", NULL), "ended");
-    if (aftermath->stage == STAGE_HELD && aftermath->held_until != 0)
-        watch_start(aftermath->timer, !is_last && left < DEBUGGER_IDLE_SECONDS
-                                          ? DEBUGGER_IDLE_SECONDS
-                                      : left > 0 ? left
-                                                 : 0);
+    keep_holding(context, is_last ? 0 : DEBUGGER_IDLE_SECONDS);
+}
+
+static void on_join(struct peer *peer, json_t *message, void *context)
+{
+    (void)peer;
+    (void)message;
+    keep_holding(context, ATTACH_SECONDS);
 }
 
 void aftermath_begin(struct aftermath *aftermath, const struct findings *findings)
@@ -344,6 +353,7 @@ struct aftermath *aftermath_create(struct job *job, const char *command)
     aftermath->timer = watch_timer(on_timer, aftermath);
     hub_subscribe(job->hub, "concluded", on_concluded, aftermath);
     hub_subscribe(job->hub, "left", on_concluded, aftermath);
+    hub_subscribe(job->hub, "join", on_join, aftermath);
     hub_subscribe(job->hub, "debug-event", on_debug_event, aftermath);
     if (job->settings->job_dir)
         report_set_aside(job->dir->path);

@@ -56,6 +56,8 @@ static const struct {
     {"cuModuleLoad", ROLE_LOADS},
     {"cuModuleUnload", ROLE_LOADS},
     {"cuModuleGetFunction", ROLE_LOADS},
+    {"cuLibraryLoadData", ROLE_LOADS},
+    {"cuKernelGetFunction", ROLE_LOADS},
     {"cuLaunchKernel", ROLE_LAUNCHES},
     {"cuLaunchKernelEx", ROLE_LAUNCHES},
     {"cuLaunchCooperativeKernel", ROLE_LAUNCHES},

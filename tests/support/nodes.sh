@@ -105,7 +105,7 @@ bring_down() {
         while running=$(list_processes "$(basename "$file" .pid)") && [[ -n $running ]]; do
             xargs kill -KILL <<<"$running" 2>/dev/null || true
         done
-        kill "$(<"$file")"
+        kill "$(<"$file")" 2>/dev/null || true
     done
     rm -f "$state"/*.pid "$state/hosts" "$state/rsh"
     rmdir "$state"

@@ -4,11 +4,6 @@
 
 load cluster
 
-# Debian's Slurm has a PMIx that Open MPI 5 cannot use, and then runs one-rank jobs.
-needs_pmix() {
-    only_on_version 4
-}
-
 @test "each task gets a GPU of its node's share" {
     launch srun -w node1,node3 --ntasks-per-node=2 --gres=gpu:2 rankrun exec ./show
     assert_lines "0 node1 0000:10:00.0" "1 node1 0000:11:00.0" "2 node3 0000:30:00.0" "3 node3 0000:31:00.0"
@@ -33,7 +28,6 @@ needs_pmix() {
 }
 
 @test "an MPI program runs as one job" {
-    needs_pmix
     launch srun --mpi=pmix -w node1,node2 --ntasks-per-node=2 --gres=gpu:2 \
         rankrun exec rankrun-kernel jacobi --device cpu --size 64 --json
     assert_success
@@ -41,7 +35,6 @@ needs_pmix() {
 }
 
 @test "a crash and an abort are reported with rank and line, and keep their status" {
-    needs_pmix
     launch srun --mpi=pmix -K -w node1,node2 --ntasks-per-node=1 --gres=gpu:1 rankrun exec --job-dir results segfault
     assert_failure
     assert_stderr_contains "task 1: Segmentation fault"
@@ -66,7 +59,6 @@ needs_pmix() {
 }
 
 @test "scancel leaves each rank's stack in the log" {
-    needs_pmix
     submit "-w node[1-2] --ntasks-per-node=1 --gres=gpu:1" "srun --mpi=pmix rankrun exec debuggee wait"
     wait_until test -e ready.0 -a -e ready.1
     on login scancel "$batch_job.0" --signal TERM

@@ -20,6 +20,8 @@ site_environment() {
         "PATH=$BUILD/bin:$BUILD/tests:$BUILD/examples:${MPI_PREFIX:+$MPI_PREFIX/bin:}/usr/bin:/bin" \
         OMPI_MCA_pml=ob1 OMPI_MCA_btl=^ofi,uct,openib OMPI_MCA_btl_tcp_if_include=eth0 \
         OMPI_MCA_mpi_yield_when_idle=1
+    # Debian's Slurm offers munge first, which conda-forge's PMIx lacks and warns of.
+    [[ -z ${MPI_PREFIX:-} ]] || echo PMIX_MCA_psec=native
 }
 
 site_write_user() {

@@ -23,6 +23,7 @@ install: all
 	for file in examples/*/*; do [ ! -f "$$file" ] || \
 	    install -D -m "$$([ -x "$$file" ] && echo 755 || echo 644)" "$$file" \
 	    "$$destination/share/rankrun/$$file" || exit; done
+	ln -sfn ../../rankrun/examples "$$destination/share/doc/rankrun/examples"
 	install -D -m 644 packaging/completion.bash "$$destination/$(COMPLETION)"
 	install -D -m 644 packaging/modulefile "$$destination/$(MODULEFILE)"
 	[ -e "$$destination/etc/rankrun/defaults.yaml" ] || \

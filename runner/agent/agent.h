@@ -1,7 +1,8 @@
 /*
  * The agent: one for each rank, and its parent. It places the rank, starts it, sleeps, and at last
  * ends as the rank did. mpirun signals the rank's whole process group, so the agent passes on no
- * signal and lets none end it. A healthy job never waits for the front end.
+ * signal, unless srun leaves that to it, and lets none end it. A healthy job never waits for the
+ * front end.
  */
 #ifndef RANKRUN_AGENT_AGENT_H
 #define RANKRUN_AGENT_AGENT_H

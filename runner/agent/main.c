@@ -6,6 +6,7 @@
 #include "agent/vigil.h"
 #include "base/child.h"
 #include "base/loop.h"
+#include "base/slurm.h"
 #include "base/text.h"
 
 #include <signal.h>
@@ -31,10 +32,13 @@ static void on_signal(const struct signalfd_siginfo *received, void *context)
         /* The signal also comes when only the thread that forked has ended. */
         link_send(agent->link, message_create("orphaned"));
         kill(getpgrp() == getpid() ? 0 : getpid(), SIGKILL);
-    } else if (number == SIGTERM || number == SIGINT || number == SIGHUP) {
-        if (!agent->first_pid)
-            child_imitate(W_EXITCODE(0, number));
+    } else if (!agent->first_pid && (number == SIGTERM || number == SIGINT || number == SIGHUP)) {
+        child_imitate(W_EXITCODE(0, number));
+    } else {
         agent->told_to_end = agent->told_to_end || number == SIGTERM;
+        if (agent->alone && agent->child && (pid_t)received->ssi_pid == agent->daemon &&
+            slurm_signals_only_tasks())
+            kill(agent->child, number);
     }
 }
 
@@ -87,7 +91,8 @@ static void run_rank(struct agent *agent, char *const *words)
     else if (agent->settings.show_placement && !agent->spawned)
         wait_for_table(agent);
     const bool gated = debugging_needs_gate(debugging) || hooks_exist(agent, "start");
-    const struct tripwire tripwire = tripwire_arm();
+    /* srun puts all of a node's tasks in one process group, and clears up after them itself. */
+    const struct tripwire tripwire = agent->alone ? (struct tripwire){{-1, -1}} : tripwire_arm();
     if (!program_start(&program, agent, gated, &error))
         agent_refuse(agent, &error);
     hooks_run(agent, "start", agent->child, STATUS_UNKNOWN);

@@ -21,8 +21,9 @@ static struct machine *find_machine(const struct agent *agent, struct error *err
 {
     if (agent->settings.topology)
         return machine_load(agent->settings.topology, error);
-    /* One process on a node discovers for all. */
-    char *cache = place_node_file(agent, PRIVATE_MACHINE);
+    /* One process on a node discovers for all, unless each may have a device cgroup of its own. */
+    char *cache =
+        agent->alone && slurm_binds_gpus() ? NULL : place_node_file(agent, PRIVATE_MACHINE);
     struct machine *machine = machine_discover(cache, error);
     free(cache);
     return machine;

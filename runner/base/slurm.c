@@ -1,5 +1,6 @@
 #include "base/slurm.h"
 
+#include "base/path.h"
 #include "base/rankset.h"
 #include "base/strvec.h"
 #include "base/text.h"
@@ -79,4 +80,21 @@ bool slurm_binds_cpus(void)
         differ = differ || !text_equals(masks.items[index], masks.items[0]);
     strvec_clear(&masks);
     return differ;
+}
+
+/* Version 1 tracks with the freezer; version 2 has one line, with no controller's name. */
+bool slurm_is_tracking_cgroup(const char *line)
+{
+    return (strstr(line, ":freezer:") || text_after(line, "0::")) && strstr(line, "/step_");
+}
+
+bool slurm_signals_only_tasks(void)
+{
+    struct strvec lines = {0};
+    path_read_lines("/proc/self/cgroup", &lines);
+    bool tracked = false;
+    for (size_t index = 0; index < lines.count; index++)
+        tracked = tracked || slurm_is_tracking_cgroup(lines.items[index]);
+    strvec_clear(&lines);
+    return tracked;
 }

@@ -13,5 +13,12 @@ int *slurm_counts_by_node(const char *variable, size_t *node_count);
 /* Whether srun has given this task GPUs, or CPUs, of its own rather than the whole step's. */
 bool slurm_binds_gpus(void);
 bool slurm_binds_cpus(void);
+/*
+ * Where Slurm tracks processes by cgroup, it signals the tasks but not their children, unless the
+ * site has set SignalChildrenProcesses in cgroup.conf.
+ */
+bool slurm_signals_only_tasks(void);
+/* Whether this line of /proc/PID/cgroup is one of such tracking. */
+bool slurm_is_tracking_cgroup(const char *line);
 
 #endif

@@ -13,6 +13,7 @@
 
 /* A short launch, of which a script may have thousands, asks the controller nothing. */
 static const double FIRST_QUESTION_SECONDS = 10;
+static const double RETRY_SECONDS = 120;
 static const double LEAD_SECONDS = 15;
 /* For the clocks' rounding, and for the time that the question takes. */
 static const double SLACK_SECONDS = 3;
@@ -52,7 +53,9 @@ static void on_answer(int wait_status, void *context)
     close(deadline->answer);
     deadline->squeue = 0;
     const double left = answered ? deadline_read_time(text_trim(text)) : -1;
-    if (left > LEAD_SECONDS + SLACK_SECONDS)
+    if (!answered)
+        watch_start(deadline->timer, RETRY_SECONDS);
+    else if (left > LEAD_SECONDS + SLACK_SECONDS)
         watch_start(deadline->timer, left - LEAD_SECONDS);
     else if (left >= 0)
         deadline->ring(deadline->context);

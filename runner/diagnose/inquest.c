@@ -16,6 +16,7 @@
 
 /* For ranks that are about to fail alike, and for the others to reach the call where they wait. */
 static const double GATHER_SECONDS = 0.08;
+static const double LOSS_SECONDS = 60;
 static const double ECHO_SECONDS = 0.5;
 static const double FAILING_RANK_SECONDS = 45;
 
@@ -43,6 +44,7 @@ struct inquest {
     int *failed; /* ranks, in the order in which they said so */
     size_t failed_count;
     hwloc_bitmap_t lost;
+    double last_loss;
     bool lost_node; /* so the ranks that do not answer are lost too */
     int signal;
     double signalled;
@@ -208,8 +210,16 @@ static bool end_is_explained(const struct inquest *inquest)
            inquest->job->stopping;
 }
 
+/* A job that has outlived a lost connection by this long did not fail because of it. */
+static void forget_old_losses(struct inquest *inquest)
+{
+    if (!inquest->failed_count && loop_now() - inquest->last_loss > LOSS_SECONDS)
+        hwloc_bitmap_zero(inquest->lost);
+}
+
 static void blame_lost_agents(struct inquest *inquest)
 {
+    forget_old_losses(inquest);
     if (inquest->failed_count || end_is_explained(inquest))
         return;
     rankset_foreach(rank, inquest->lost)
@@ -231,10 +241,12 @@ static void on_failed(struct peer *peer, json_t *message, void *context)
 static void on_left(struct peer *peer, json_t *message, void *context)
 {
     (void)message;
-    const struct inquest *inquest = context;
-    if (peer->rank >= 0 && !inquest->failed_count &&
-        !surveyor_saw_end(inquest->surveyor, peer->rank))
-        rankset_add(inquest->lost, peer->rank);
+    struct inquest *inquest = context;
+    if (peer->rank < 0 || inquest->failed_count || surveyor_saw_end(inquest->surveyor, peer->rank))
+        return;
+    forget_old_losses(inquest);
+    rankset_add(inquest->lost, peer->rank);
+    inquest->last_loss = loop_now();
 }
 
 static bool take_lost_node(void *context)

@@ -111,6 +111,9 @@ static void on_signal(const struct signalfd_siginfo *received, void *context)
 static void on_mpirun_ended(int wait_status, void *context)
 {
     struct job *job = context;
+    /* What was killed may be a site's script, with mpirun still running below it. */
+    if (WIFSIGNALED(wait_status) && !job->stopping)
+        kill(-job->mpirun, SIGTERM);
     job->mpirun = 0;
     job->wait_status = wait_status;
     job->ended = true;

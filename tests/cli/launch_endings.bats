@@ -48,6 +48,19 @@ ends_as_mpirun() {
     assert_failure
 }
 
+@test "a job ends when the site's script round mpirun is killed" {
+    write_script site/mpirun <<END
+[ "\$1" = --version ] || echo \$\$ >script.pid
+$(command -v mpirun) "\$@"
+END
+    start rankrun --mpirun site/mpirun -n 2 record_signals
+    wait_for_ranks
+    kill -KILL "$(<script.pid)"
+    finish
+    assert_failure
+    WAIT_SECONDS=20 wait_until no_leftovers
+}
+
 @test "a rank's exit status is the job's" {
     local code
     for code in 1 2 127 255; do

@@ -66,6 +66,12 @@ load cluster
     assert_equal "$(grep -c 'main (debuggee.c' <<<"$stderr")" 2
 }
 
+@test "a missing program gives its own status on every task" {
+    launch srun -w node1 -n 3 --gres=gpu:3 rankrun exec ./missing
+    assert_status 127
+    assert_lacks "$stderr" Killed
+}
+
 @test "what needs a front end is refused, but passed over in standing options" {
     launch srun -w node1 --gres=gpu:1 rankrun exec --gdb 0 ./show
     assert_status 2

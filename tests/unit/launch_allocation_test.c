@@ -1,4 +1,5 @@
 #include "base/child.h"
+#include "base/slurm.h"
 #include "base/text.h"
 #include "diagnose/deadline.h"
 #include "launch/allocation.h"
@@ -110,11 +111,22 @@ static void squeues_times_are_read(void **state)
     assert_true(deadline_read_time("") < 0);
 }
 
+static void only_a_steps_own_cgroup_counts_as_tracking(void **state)
+{
+    (void)state;
+    assert_true(slurm_is_tracking_cgroup("7:freezer:/slurm/uid_1000/job_7/step_0"));
+    assert_true(
+        slurm_is_tracking_cgroup("0::/system.slice/slurmstepd.scope/job_7/step_0/user/task_1"));
+    assert_false(slurm_is_tracking_cgroup("3:cpuset:/slurm/uid_1000/job_7/step_0"));
+    assert_false(slurm_is_tracking_cgroup("0::/system.slice/slurmd.service"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_daemons_ask_for_exactly_their_nodes_gpus),
         cmocka_unit_test(slots_move_only_when_that_gives_every_rank_a_gpu),
+        cmocka_unit_test(only_a_steps_own_cgroup_counts_as_tracking),
         cmocka_unit_test(squeues_times_are_read),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -61,8 +61,11 @@ static enum weight weight_of(const char *line, const char *line_before)
 static char *paragraph_at(char *const *lines)
 {
     struct strvec parts = {0};
-    for (; has_words(*lines); lines++)
+    for (; has_words(*lines); lines++) {
         strvec_add(&parts, *lines + strspn(*lines, " "));
+        /* Version 5 leaves a line empty between a colon and what it announces. */
+        lines += text_equals(strrchr(*lines, ':'), ":") && text_equals(lines[1], "");
+    }
     char *paragraph = strvec_join(&parts, " ");
     strvec_clear(&parts);
     return paragraph;

@@ -88,7 +88,10 @@ static bool gpus_may_be_working(struct inquest *inquest, const json_t *snapshots
     struct strvec grids = {0};
     for (size_t rank = 0; rank < json_array_size(snapshots); rank++) {
         const json_t *snapshot = json_array_get(snapshots, rank);
-        const char *grid = message_text(json_object_get(snapshot, "kernel"), "grid", NULL);
+        const json_t *kernel = json_object_get(snapshot, "kernel");
+        /* A look that finds no kernel may have come between two, or after the last. */
+        const bool found_none = !kernel && message_text(snapshot, "gpu_call", NULL);
+        const char *grid = message_text(kernel, "grid", found_none ? "none" : NULL);
         if (grid && message_int(snapshot, "launches", 0) > 1)
             strvec_addf(&grids, "%zu:%s", rank, grid);
     }

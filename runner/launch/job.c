@@ -65,7 +65,6 @@ static void on_node_lost(const char *node, void *context)
     job_say(job, "%s has not answered for %s: it is down or cut off, so the job ends", node, time);
     free(time);
     job->failed = true;
-    job->strays = strays_create();
     if (!job->take_lost_node || !job->take_lost_node(job->lost_node_context))
         job_stop(job, STATUS_FAILURE);
 }
@@ -180,6 +179,7 @@ bool job_start(struct job *job, struct invocation *invocation, const char *comma
 {
     loop_take_signals(on_signal, job);
     job->guardian = guardian_create(job, STOP_SECONDS);
+    job->strays = invocation->shape.may_span ? strays_create() : NULL;
     open_channel(job, invocation);
     job->departures = departures_create(job);
     job->arrivals = arrivals_create(job, invocation->shape.may_span);
@@ -290,7 +290,7 @@ void job_destroy(struct job *job)
     watch_destroy(job->stop_timer);
     watch_destroy(job->lease_timer);
     lifelines_destroy(job->lifelines);
-    strays_destroy(job->strays);
+    strays_destroy(job->strays, job_wait_status(job) != 0);
     departures_destroy(job->departures);
     keyboard_destroy(job->keyboard);
     arrivals_destroy(job->arrivals);

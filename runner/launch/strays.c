@@ -42,14 +42,15 @@ struct strays *strays_create(void)
     return strays;
 }
 
-void strays_destroy(struct strays *strays)
+void strays_destroy(struct strays *strays, bool job_failed)
 {
     if (!strays)
         return;
-    struct strvec children = list_children();
+    struct strvec children = job_failed ? list_children() : (struct strvec){0};
     for (size_t index = 0; index < children.count; index++) {
-        if (!strvec_contains(&strays->own, children.items[index]))
-            kill(to_pid(children.items[index]), SIGKILL);
+        const pid_t child = to_pid(children.items[index]);
+        if (!strvec_contains(&strays->own, children.items[index]) && getsid(child) == getsid(0))
+            kill(child, SIGKILL);
     }
     strvec_clear(&children);
     strvec_clear(&strays->own);

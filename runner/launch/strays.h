@@ -2,9 +2,12 @@
 #ifndef RANKRUN_LAUNCH_STRAYS_H
 #define RANKRUN_LAUNCH_STRAYS_H
 
+#include <stdbool.h>
+
 /* From now on, this process adopts what its descendants leave running. */
 struct strays *strays_create(void);
-/* Kills those. */
-void strays_destroy(struct strays *strays);
+/* After a failure, kills those; but not a daemon, such as MPS or ssh's master, which has a session
+ * of its own. */
+void strays_destroy(struct strays *strays, bool job_failed);
 
 #endif

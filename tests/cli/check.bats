@@ -52,8 +52,10 @@ pretend_gpus() {
 
 @test "check names the slow GPU, though a message comes in the middle of the result" {
     pretend_gpus 100 80
+    # Version 5's mpirun itself moves an unfinished line of stdout into stderr.
+    export FIRST_PART=$((MPI_MAJOR == 4 ? 50 : 0))
     check_wrapped -n 1 --json <<'END'
-head -c 50 "$2.json"; seq 30000 >&2; tail -c +51 "$2.json"
+head -c "$FIRST_PART" "$2.json"; seq 30000 >&2; tail -c +$((FIRST_PART + 1)) "$2.json"
 END
     assert_status 1
     assert_json '.ok == false and [.checks[] | select(.status == "failed").name] ==

@@ -48,6 +48,13 @@ ends_as_mpirun() {
     assert_failure
 }
 
+@test "a daemon that a rank has started outlives the job, as under mpirun" {
+    launch rankrun -n 1 sh -c 'setsid sh -c "echo \$\$ >daemon; exec sleep 100" </dev/null >/dev/null 2>&1 &
+        until [ -s daemon ]; do sleep 0.01; done; exit 1'
+    assert_status 1
+    kill "$(<daemon)"
+}
+
 @test "a job ends when the site's script round mpirun is killed" {
     write_script site/mpirun <<END
 [ "\$1" = --version ] || echo \$\$ >script.pid

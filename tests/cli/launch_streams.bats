@@ -60,8 +60,8 @@ load launch
         start bash -c '"$0" -n 1 seq 100000 | head -n 1; echo "status ${PIPESTATUS[0]}"' "$launcher"
         finish
         assert_no_leftovers
-        # Version 4's mpirun now and then crashes instead of exiting 1.
-        echo "${output/status 139/status 1}" >"$launcher.result"
+        # Version 4's mpirun now and then crashes, or dies of SIGPIPE, instead of exiting 1.
+        echo "${output/status 1[34][91]/status 1}" >"$launcher.result"
     done
     diff mpirun.result rankrun.result
     assert_matches "$output" '^1.status'

@@ -13,7 +13,7 @@ export LC_ALL=C OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 unset "${!RANKRUN_@}"
 
 # bats reads this file once for the test file and again for each test.
-if [[ $PATH != "$BUILD/bin:$BUILD/tests:"* ]]; then
+if [[ $PATH != "$BUILD/bin:$BUILD/tests:$BUILD/examples:"* ]]; then
     # Both versions name their library libmpi.so.40, so one build of a program serves both.
     if [[ -n ${MPI_PREFIX:-} ]]; then
         PATH=$MPI_PREFIX/bin:$PATH

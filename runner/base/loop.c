@@ -48,14 +48,24 @@ void loop_turn_within(double seconds)
     watch_destroy(timer);
 }
 
-bool loop_wait(const bool *flag, double seconds)
+void loop_wait_while(bool (*holds)(const void *context), const void *context, double seconds)
 {
     bool late = false;
     struct watch *timer = watch_timer(loop_raise_flag, &late);
     watch_start(timer, seconds);
-    while (!*flag && !late)
+    while (!late && holds(context))
         loop_turn();
     watch_destroy(timer);
+}
+
+static bool is_lowered(const void *flag)
+{
+    return !*(const bool *)flag;
+}
+
+bool loop_wait(const bool *flag, double seconds)
+{
+    loop_wait_while(is_lowered, flag, seconds);
     return *flag;
 }
 

@@ -13,6 +13,8 @@ struct event_base *loop_base(void);
 /* Sleeps until something happens, and handles it. */
 void loop_turn(void);
 void loop_turn_within(double seconds);
+/* Turns while the condition holds, for at most this long. */
+void loop_wait_while(bool (*holds)(const void *context), const void *context, double seconds);
 /* Turns until the flag is true or the time is up, and returns the flag. */
 bool loop_wait(const bool *flag, double seconds);
 /* A callback that sets the bool that is its context. */

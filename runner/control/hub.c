@@ -328,8 +328,9 @@ void hub_broadcast(const struct hub *hub, json_t *message)
     json_decref(message);
 }
 
-static bool owes_a_client(const struct hub *hub)
+static bool owes_a_client(const void *context)
 {
+    const struct hub *hub = context;
     const struct connection *connection = NULL;
     TAILQ_FOREACH(connection, &hub->peers, link) {
         if (!connection->peer.hello && channel_backlog(connection->channel) > 0)
@@ -340,10 +341,5 @@ static bool owes_a_client(const struct hub *hub)
 
 void hub_flush(const struct hub *hub, double seconds)
 {
-    bool late = false;
-    struct watch *timer = watch_timer(loop_raise_flag, &late);
-    watch_start(timer, seconds);
-    while (!late && owes_a_client(hub))
-        loop_turn();
-    watch_destroy(timer);
+    loop_wait_while(owes_a_client, hub, seconds);
 }

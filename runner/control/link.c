@@ -154,14 +154,15 @@ void link_send(struct link *link, json_t *message)
         channel_send(link->open, message);
 }
 
+static bool is_busy(const void *context)
+{
+    const struct link *link = context;
+    return link->state == LINK_DIALLING || channel_backlog(link->open) > 0;
+}
+
 bool link_flush(struct link *link, double seconds)
 {
-    bool late = false;
-    struct watch *timer = watch_timer(loop_raise_flag, &late);
-    watch_start(timer, seconds);
-    while (!late && (link->state == LINK_DIALLING || channel_backlog(link->open) > 0))
-        loop_turn();
-    watch_destroy(timer);
+    loop_wait_while(is_busy, link, seconds);
     return link->state == LINK_OPEN && channel_backlog(link->open) == 0;
 }
 

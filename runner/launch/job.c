@@ -251,22 +251,22 @@ static void check_ending(struct job *job)
     departures_check_success(job->departures);
 }
 
+static bool has_agents(const void *hub)
+{
+    return hub_connected(hub) > 0;
+}
+
 void job_wait(struct job *job)
 {
     while (!job->ended)
         loop_turn();
     event_base_loop(loop_base(), EVLOOP_NONBLOCK);
     hub_flush(job->hub, LAST_WORDS_SECONDS);
-    bool late = false;
-    struct watch *timer = watch_timer(loop_raise_flag, &late);
     /* The exit hooks of ranks that mpirun ended outlast it. */
     const struct settings *settings = job->settings;
     const double for_hooks =
         additions_have_hook(&settings->additions, -1, "exit") ? settings_hook_time(settings) : 0;
-    watch_start(timer, LAST_WORDS_SECONDS + for_hooks);
-    while (!late && hub_connected(job->hub) > 0)
-        loop_turn();
-    watch_destroy(timer);
+    loop_wait_while(has_agents, job->hub, LAST_WORDS_SECONDS + for_hooks);
     check_ending(job);
     arrivals_finish(job->arrivals);
 }

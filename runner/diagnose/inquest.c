@@ -153,6 +153,9 @@ static void on_surveyed(json_t *snapshots, void *context)
         findings.occasion == OCCASION_TIMEOUT || findings.occasion == OCCASION_STALL;
     if (is_stall && (!waits_are_stalled(snapshots) || gpus_may_be_working(inquest, snapshots)))
         return;
+    /* mpirun's death has been announced, and no rank had failed before it. */
+    if (findings.first < 0 && !inquest->signal && WIFSIGNALED(inquest->job->wait_status))
+        return;
     if (findings.first >= 0) {
         findings.occasion = OCCASION_FAILURE;
         findings.verdict = verdict_on_failure(snapshots, (size_t)findings.first);

@@ -79,7 +79,11 @@ install_except_on() {
 }
 
 @test "MPI_Comm_spawn starts a child on another node under an agent" {
-    launch "${on_node1[@]}" rankrun -H node1,node2 -n 1 "$BUILD/tests/spawn_children" 1 node2
+    # The mpirun of 5.0.11 corrupts its own heap here, and at times dies of that, with or without agents.
+    for _ in 1 2 3 4 5; do
+        launch "${on_node1[@]}" rankrun -H node1,node2 -n 1 "$BUILD/tests/spawn_children" 1 node2
+        [[ $MPI_MAJOR == 5 && $stderr == *"mpirun died"* ]] || break
+    done
     assert_success
     assert_output "child 0 on node2 RANKRUN_RANK=0"
 }

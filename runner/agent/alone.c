@@ -1,5 +1,6 @@
 #include "agent/alone.h"
 
+#include "base/loop.h"
 #include "base/path.h"
 #include "base/slurm.h"
 #include "diagnose/report.h"
@@ -7,6 +8,9 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+/* In a cancelled step, srun waits for the tasks to end but not for their output. */
+static const double DELIVERY_SECONDS = 0.5;
 
 /* It exists once a rank of this step has failed. */
 static char *mark_of_step(const struct agent *agent)
@@ -63,4 +67,6 @@ void alone_give_verdict(const struct agent *agent, json_t *snapshot)
     fprintf(stderr, "rankrun: %s%s", agent->spawned ? "spawned " : "", text);
     free(text);
     verdict_clear(&verdict);
+    if (agent->alone && agent->told_to_end)
+        loop_wait(&(bool){false}, DELIVERY_SECONDS);
 }

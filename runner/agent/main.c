@@ -20,6 +20,16 @@
 /* How long a rank waits for the others to reach --show-placement's table. */
 static const double TABLE_SECONDS = 10;
 
+/* Slurm's SIGTERM ends a node's daemon too, just when the front end asks for the rank's stack. */
+static const double SNAPSHOT_SECONDS = 1.5;
+
+static void follow_daemon(void *context)
+{
+    const struct agent *agent = context;
+    link_send(agent->link, message_create("orphaned"));
+    kill(getpgrp() == getpid() ? 0 : getpid(), SIGKILL);
+}
+
 static void on_signal(const struct signalfd_siginfo *received, void *context)
 {
     struct agent *agent = context;
@@ -30,8 +40,10 @@ static void on_signal(const struct signalfd_siginfo *received, void *context)
         witness_answer(agent->witness);
     } else if (number == DAEMON_DIED_SIGNAL && getppid() != agent->daemon) {
         /* The signal also comes when only the thread that forked has ended. */
-        link_send(agent->link, message_create("orphaned"));
-        kill(getpgrp() == getpid() ? 0 : getpid(), SIGKILL);
+        if (agent->told_to_end && link_state(agent->link) == LINK_OPEN)
+            watch_start(watch_timer(follow_daemon, agent), SNAPSHOT_SECONDS);
+        else
+            follow_daemon(agent);
     } else if (!agent->first_pid && (number == SIGTERM || number == SIGINT || number == SIGHUP)) {
         child_imitate(W_EXITCODE(0, number));
     } else {

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# shellcheck disable=SC2154 # bats sets status, output and stderr
+# shellcheck disable=SC2034,SC2154 # bats sets status, output and stderr; `finish` reads job
 # What the launch tests share. Most run one command under mpirun and rankrun and compare the two.
 
 launch_setup() {

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# shellcheck disable=SC2154 # cluster.sh sets state
+# shellcheck disable=SC2034,SC2154 # cluster.sh sets state, and reads SITE_NODES
 # The test cluster's configuration: its users, sshd, Slurm and pretend GPUs.
 
 SITE_NODES=(login node1 node2 node3)

@@ -102,15 +102,14 @@ job_is_waiting() {
 }
 
 @test "a wall-time limit finds the stacks in the log already" {
-    submit "-w node[1-2] --ntasks-per-node=2 --gres=gpu:2 --time=10" "rankrun receive_cycle"
-    wait_until test -e job.err
-    cluster root login scontrol update "job=$batch_job" "EndTime=now+20"
-    wait_until grep -q "full report" job.err
+    # Slurm's shortest limit is a minute. The script spends most of it, and once is enough.
+    only_on_version 4
+    submit "-w node[1-2] --ntasks-per-node=2 --gres=gpu:2 --time=1" "sleep 30; rankrun receive_cycle"
+    WAIT_SECONDS=90 wait_until grep -qs "full report" job.err
     assert_contains "$(<job.err)" "the job is about to reach Slurm's time limit: ranks 0-1"
     assert_contains "$(<job.err)" "[2-3] main (receive_cycle.c:14)"
     assert_lacks "$(<job.err)" CANCELLED
     # Slurm looks at its limits twice a minute.
-    only_on_version 4
     WAIT_SECONDS=90 finish_batch
     assert_stderr_contains "DUE TO TIME LIMIT"
     assert_no_leftovers

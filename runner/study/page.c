@@ -51,7 +51,7 @@ static void write_element(FILE *out, const char *open, const char *text, const c
 /* Empties the list. A table with only its heading is left out. */
 static void write_table(FILE *out, struct strvec *cells, size_t columns)
 {
-    if (cells->count > columns) {
+    if (columns > 0 && cells->count > columns) {
         fputs("<div class=\"table\"><table>\n<thead><tr>", out);
         for (size_t index = 0; index < columns; index++)
             write_element(out, "<th>", cells->items[index], "</th>");

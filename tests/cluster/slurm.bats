@@ -28,7 +28,7 @@ job_is_waiting() {
 
 @test "with --gpus-per-task=1, a remote node's ranks get a GPU each, where mpirun gives them one" {
     batch "-w node[1-2] --ntasks-per-node=3 --gpus-per-task=1" \
-        "mpirun sh -c 'echo \$(hostname) \$CUDA_VISIBLE_DEVICES' >plain; rankrun ./show"
+        "mpirun --bind-to none sh -c 'echo \$(hostname) \$CUDA_VISIBLE_DEVICES' >plain; rankrun ./show"
     assert_own_gpus 6
     assert_equal "$(grep node2 plain | sort -u)" "node2 0"
 }

@@ -11,7 +11,7 @@
 # Behind a firewall: where rankrun listens for the agents on other nodes. Each job that spans nodes
 # takes one port on the node that it starts from.
 # control-interface: ib0
-# control-ports: 50000-50099
+# control-ports: 20000-20099
 
 # These apply only to job files.
 # mpirun-args: --map-by node

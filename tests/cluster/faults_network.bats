@@ -4,7 +4,7 @@
 
 load faults
 
-PORTS=50000-50003
+PORTS=20000-20003
 SPARE_SUBNET=198.51.100 # reserved for examples
 
 mend() {
@@ -153,22 +153,22 @@ listening_addresses() {
 @test "rankrun listens only where the site's defaults say, and jobs share the range" {
     add_interface login
     mkdir -p config/rankrun
-    printf '%s\n' "control-interface: [ib0, eth0]" "control-ports: 50000-50001" >config/rankrun/site.yaml
+    printf '%s\n' "control-interface: [ib0, eth0]" "control-ports: 20000-20001" >config/rankrun/site.yaml
     local count site=(env XDG_CONFIG_HOME="$PWD/config" {OMPI_MCA_oob_tcp,PRTE_MCA_prte}_if_include=eth0)
     for count in 1 2; do
         on login "${site[@]}" rankrun -H node1 "$DEBUGGEE" wait </dev/null >/dev/null 2>&1 3>&- &
         wait_until jobs_listed "$count"
     done
-    assert_equal "$(listening_addresses)" "192.0.2.1:50000 192.0.2.1:50001"
+    assert_equal "$(listening_addresses)" "192.0.2.1:20000 192.0.2.1:20001"
 
     launch "${site[@]}" rankrun -H node1,node2 "$DEBUGGEE"
     assert_success
     assert_output "sum 126"
-    assert_once "$stderr" "no port from 50000 to 50001 is free"
+    assert_once "$stderr" "no port from 20000 to 20001 is free"
 
     touch go
     assert_nothing_is_left
-    assert_all_ranks_report --control-interface eth0 --control-ports 50000
+    assert_all_ranks_report --control-interface eth0 --control-ports 20000
 }
 
 @test "an interface that this node lacks is named, and the job runs" {

@@ -91,13 +91,13 @@ all_ranks_wait() {
     [[ $(find . -name 'ready.*' | wc -l) == 40 ]]
 }
 
-# Every fourth job fails, and four find no port.
+# Every fourth job fails, and four find no port. The range is below those that Linux hands out itself.
 run_twenty_jobs() {
     local number jobs=() endings=(relay relay relay fail) statuses=(0 0 0 3)
     for number in {0..19}; do
         mkdir -m 777 "$number"
         cd "$number" || return
-        start rankrun --control-ports 50000-50015 -H "node$((number % 2 + 1)),node3" \
+        start rankrun --control-ports 20000-20015 -H "node$((number % 2 + 1)),node3" \
             "$DEBUGGEE" wait "${endings[number % 4]}"
         jobs+=("$job")
         cd ..

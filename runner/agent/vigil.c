@@ -227,12 +227,15 @@ static bool dooms_the_job(const struct vigil *vigil, const struct witnessed *eve
            !(event->kind == EVENT_EXIT && event->code == STATUS_SIGNAL_BASE + SIGKILL);
 }
 
+static bool is_debugged(const void *debugging)
+{
+    return debugging_is_active(debugging);
+}
+
 static void make_way_for_ptrace(struct vigil *vigil)
 {
     debugging_detach(vigil->debugging);
-    for (const double deadline = loop_now() + DETACH_SECONDS;
-         debugging_is_active(vigil->debugging) && loop_now() < deadline;)
-        loop_turn_within(TICK_SECONDS);
+    loop_wait_while(is_debugged, vigil->debugging, DETACH_SECONDS);
 }
 
 static void handle_event(struct vigil *vigil)

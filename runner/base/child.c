@@ -3,7 +3,6 @@
 #include "base/loop.h"
 
 #include <errno.h>
-#include <event2/buffer.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
@@ -128,8 +127,7 @@ void child_reap(void)
     }
 }
 
-/* False if the time or the room ran out first. */
-static bool read_to_end(int source, double seconds, struct evbuffer *buffer)
+bool child_read_to_end(int source, double seconds, struct evbuffer *buffer)
 {
     const double deadline = loop_now() + seconds;
     while (loop_now() < deadline && evbuffer_get_length(buffer) < OUTPUT_LIMIT) {
@@ -159,7 +157,7 @@ char *child_output(struct child_request request, double seconds, int *wait_statu
 
     char *text = NULL;
     struct evbuffer *buffer = mem_check(evbuffer_new());
-    if (child > 0 && read_to_end(ends[0], seconds, buffer)) {
+    if (child > 0 && child_read_to_end(ends[0], seconds, buffer)) {
         text = mem_alloc(evbuffer_get_length(buffer) + 1, 1);
         evbuffer_remove(buffer, text, evbuffer_get_length(buffer));
     } else if (child > 0) {

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/strvec.h"
 
+#include <event2/buffer.h>
 #include <sys/types.h>
 
 enum {
@@ -37,6 +38,8 @@ void child_watch(pid_t child, child_callback *ended, void *context);
 /* Call on SIGCHLD. */
 void child_reap(void);
 
+/* Without the event loop. False if the time, or 16 MiB of room, ran out before the end came. */
+bool child_read_to_end(int source, double seconds, struct evbuffer *buffer);
 /*
  * Runs a short command to its end, without the event loop, and returns its stdout and stderr. The
  * caller frees that. NULL on error, and if it takes longer than `seconds`.

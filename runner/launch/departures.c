@@ -1,8 +1,12 @@
 #include "launch/departures.h"
 
+#include "base/loop.h"
 #include "base/rankset.h"
 
 #include <stdlib.h>
+
+/* A daemon that has lost mpirun takes a moment to signal its ranks. */
+static const double DEPARTURE_SECONDS = 3;
 
 struct departures {
     struct job *job;
@@ -42,13 +46,15 @@ struct departures *departures_create(struct job *job)
     return departures;
 }
 
-bool departures_are_awaited(const struct departures *departures)
+static bool are_awaited(const void *context)
 {
+    const struct departures *departures = context;
     return !hwloc_bitmap_iszero(departures->awaited);
 }
 
 void departures_check_success(const struct departures *departures)
 {
+    loop_wait_while(are_awaited, departures, DEPARTURE_SECONDS);
     struct job *job = departures->job;
     const int unknown = hwloc_bitmap_first(departures->unknown);
     if (!hwloc_bitmap_iszero(departures->cut_short)) {

@@ -8,9 +8,10 @@
 #include "launch/job.h"
 
 struct departures *departures_create(struct job *job);
-/* Whether a connected agent has yet to say how its rank ended. */
-bool departures_are_awaited(const struct departures *departures);
-/* After a status of 0: marks the job as failed if it was, or says that some ranks never told. */
+/*
+ * After a status of 0: waits a moment for the connected agents to tell. Then marks the job as
+ * failed if it was, or says that some ranks never told.
+ */
 void departures_check_success(const struct departures *departures);
 void departures_destroy(struct departures *departures);
 

@@ -26,8 +26,6 @@
 static const double LAST_WORDS_SECONDS = 0.25;
 /* Version 4 can deadlock when SIGTERM finds its ranks in MPI_Init. Agents end with their daemon. */
 static const double STOP_SECONDS = 10;
-/* A daemon that has lost mpirun takes a moment to signal its ranks. */
-static const double DEPARTURE_SECONDS = 3;
 static const double LONGEST_LEASE_SECONDS = 60;
 static const double RENEWALS_PER_LEASE = 4;
 
@@ -243,12 +241,8 @@ static void check_ending(struct job *job)
     if (WIFSIGNALED(job->wait_status) && !job->stopping && !job->imposed_status)
         job_say(job, "mpirun died (%s), and the job with it",
                 strsignal(WTERMSIG(job->wait_status)));
-    if (job_wait_status(job) != 0)
-        return;
-    for (const double deadline = loop_now() + DEPARTURE_SECONDS;
-         departures_are_awaited(job->departures) && loop_now() < deadline;)
-        loop_turn_within(LAST_WORDS_SECONDS);
-    departures_check_success(job->departures);
+    if (job_wait_status(job) == 0)
+        departures_check_success(job->departures);
 }
 
 static bool has_agents(const void *hub)

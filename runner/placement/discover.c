@@ -4,6 +4,7 @@
  * line still serves a job that wants no GPU, and a file that trips an assertion in hwloc is only an
  * error. A line that is a JSON string says why there is no machine.
  */
+#include "base/child.h"
 #include "base/text.h"
 #include "placement/driver.h"
 #include "placement/inventory.h"
@@ -11,7 +12,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,7 +21,6 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 #define TIMEOUT_VARIABLE "RANKRUN_DISCOVERY_TIMEOUT"
@@ -30,14 +29,8 @@ enum {
     /* Without persistence mode, the driver needs seconds to wake each GPU. */
     DEFAULT_TIMEOUT_SECONDS = 60,
     LONGEST_TIMEOUT_SECONDS = 86400,
-    KILL_GRACE_MS = 1000,
-    READ_SIZE = 16384,
 };
-
-struct answer {
-    char *text;
-    size_t length;
-};
+static const double KILL_GRACE_SECONDS = 1;
 
 static void send_line(int pipe_out, json_t *document)
 {
@@ -79,43 +72,14 @@ static _Noreturn void run_child(const char *xml_path, int pipe_out)
     _exit(0);
 }
 
-static long long now_ms(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000LL + now.tv_nsec / 1000000;
-}
-
-/* False if the time ran out before the pipe's other end was closed. */
-static bool read_to_end(int pipe_in, int limit_ms, struct answer *answer)
-{
-    const long long deadline = now_ms() + limit_ms;
-    for (long long left = limit_ms; left > 0; left = deadline - now_ms()) {
-        struct pollfd readable = {.fd = pipe_in, .events = POLLIN};
-        if (poll(&readable, 1, (int)left) <= 0)
-            continue;
-        answer->text = mem_resize(answer->text, answer->length + READ_SIZE, 1);
-        const ssize_t got = read(pipe_in, answer->text + answer->length, READ_SIZE);
-        if (got > 0)
-            answer->length += (size_t)got;
-        else if (got == 0 || errno != EINTR)
-            return true;
-    }
-    return false;
-}
-
-static struct machine *interpret(const struct answer *answer, const char *ending,
-                                 struct error *error)
+static struct machine *interpret(struct evbuffer *answer, const char *ending, struct error *error)
 {
     json_t *last = NULL;
     size_t line_count = 0;
-    for (size_t start = 0, end = 0; end < answer->length; end++) {
-        if (answer->text[end] != '\n')
-            continue;
+    for (char *line = NULL; (line = evbuffer_readln(answer, NULL, EVBUFFER_EOL_LF)); free(line)) {
         json_decref(last);
-        last = json_loadb(answer->text + start, end - start, JSON_DECODE_ANY, NULL);
+        last = json_loads(line, JSON_DECODE_ANY, NULL);
         line_count++;
-        start = end + 1;
     }
     struct machine *machine = machine_from_json(last);
     if (json_is_string(last))
@@ -155,11 +119,11 @@ static struct machine *ask_child(const char *xml_path, struct error *error)
     }
     close(ends[1]);
 
-    struct answer answer = {0};
-    const bool in_time = read_to_end(ends[0], seconds * 1000, &answer);
+    struct evbuffer *answer = mem_check(evbuffer_new());
+    const bool in_time = child_read_to_end(ends[0], seconds, answer);
     if (!in_time)
         kill(child, SIGKILL);
-    if (in_time || read_to_end(ends[0], KILL_GRACE_MS, &answer)) {
+    if (in_time || child_read_to_end(ends[0], KILL_GRACE_SECONDS, answer)) {
         while (waitpid(child, NULL, 0) < 0 && errno == EINTR)
             continue;
     }
@@ -167,9 +131,9 @@ static struct machine *ask_child(const char *xml_path, struct error *error)
 
     char *ending = in_time ? mem_strdup("crashed")
                            : mem_format("did not answer in %d s (" TIMEOUT_VARIABLE ")", seconds);
-    struct machine *machine = interpret(&answer, ending, error);
+    struct machine *machine = interpret(answer, ending, error);
     free(ending);
-    free(answer.text);
+    evbuffer_free(answer);
     return machine;
 }
 
@@ -201,12 +165,13 @@ static int lock_cache(const char *path)
 /* jansson's own descriptor functions make a system call for each byte or token. */
 static struct machine *read_cache(int cache)
 {
-    struct answer stored = {0};
-    read_to_end(cache, DEFAULT_TIMEOUT_SECONDS * 1000, &stored);
-    json_t *document = json_loadb(stored.text, stored.length, 0, NULL);
+    struct evbuffer *stored = mem_check(evbuffer_new());
+    child_read_to_end(cache, DEFAULT_TIMEOUT_SECONDS, stored);
+    json_t *document =
+        json_loadb((const char *)evbuffer_pullup(stored, -1), evbuffer_get_length(stored), 0, NULL);
     struct machine *machine = machine_from_json(document);
     json_decref(document);
-    free(stored.text);
+    evbuffer_free(stored);
     return machine;
 }
 

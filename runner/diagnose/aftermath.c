@@ -5,8 +5,8 @@
 #include "base/loop.h"
 #include "base/text.h"
 #include "base/words.h"
+#include "diagnose/census.h"
 #include "diagnose/report.h"
-#include "diagnose/waits.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -58,8 +58,9 @@ static bool will_hold(const struct aftermath *aftermath)
 /* The culprits that are still there or, without any, the first of the other ranks. */
 static hwloc_bitmap_t ranks_to_debug(const struct findings *findings)
 {
-    hwloc_bitmap_t ranks =
-        waits_ranks_in(findings->snapshots, ~(unsigned)(STANCE_ENDED | STANCE_SILENT));
+    struct census census = census_take(findings->snapshots);
+    hwloc_bitmap_t ranks = census_ranks_in(&census, ~(unsigned)(STANCE_ENDED | STANCE_SILENT));
+    census_clear(&census);
     if (hwloc_bitmap_intersects(ranks, findings->verdict.culprits))
         hwloc_bitmap_and(ranks, ranks, findings->verdict.culprits);
     while (hwloc_bitmap_weight(ranks) > CONSOLE_RANKS)

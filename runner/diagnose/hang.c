@@ -37,17 +37,17 @@ static char *say_of(const json_t *snapshots, hwloc_const_bitmap_t ranks, const c
 }
 
 /* Each of these adds to the culprits and returns the finding, or returns NULL. */
-static char *blame_among(const json_t *snapshots, hwloc_const_bitmap_t candidates,
+static char *blame_among(const struct census *census, hwloc_const_bitmap_t candidates,
                          hwloc_bitmap_t culprits)
 {
     struct strvec findings = {0};
     for (size_t index = 0; index < COUNT_OF(HOLDING_UP); index++) {
-        hwloc_bitmap_t ranks = waits_ranks_in(snapshots, HOLDING_UP[index].stance);
+        hwloc_bitmap_t ranks = census_ranks_in(census, HOLDING_UP[index].stance);
         hwloc_bitmap_and(ranks, ranks, candidates);
         hwloc_bitmap_or(culprits, culprits, ranks);
         if (!hwloc_bitmap_iszero(ranks))
-            strvec_take(&findings,
-                        say_of(snapshots, ranks, HOLDING_UP[index].one, HOLDING_UP[index].many));
+            strvec_take(&findings, say_of(census->snapshots, ranks, HOLDING_UP[index].one,
+                                          HOLDING_UP[index].many));
         hwloc_bitmap_free(ranks);
     }
     char *finding = findings.count ? strvec_join(&findings, "; ") : NULL;
@@ -69,39 +69,40 @@ static char *blame_dissenters(const json_t *snapshots, hwloc_const_bitmap_t diss
                  "are not in the collective that most ranks are in", culprits);
 }
 
-static char *find_culprits(const json_t *snapshots, hwloc_bitmap_t dissenters, bool calls_differ,
-                           hwloc_bitmap_t culprits)
+static char *find_culprits(const struct census *census, hwloc_bitmap_t dissenters,
+                           bool calls_differ, hwloc_bitmap_t culprits)
 {
-    hwloc_bitmap_t awaited = waits_awaited(snapshots);
+    const json_t *snapshots = census->snapshots;
+    hwloc_bitmap_t awaited = waits_awaited(census);
     hwloc_bitmap_t cycles = waits_cycles(snapshots);
-    hwloc_bitmap_t silent = waits_ranks_in(snapshots, STANCE_SILENT);
-    hwloc_bitmap_t in_kernels = waits_ranks_in(snapshots, STANCE_KERNEL);
-    hwloc_bitmap_t in_nccl = waits_ranks_in(snapshots, STANCE_NCCL);
-    hwloc_bitmap_t unknown = waits_unseen_kernels(snapshots);
+    hwloc_bitmap_t silent = census_ranks_in(census, STANCE_SILENT);
+    hwloc_bitmap_t in_kernels = census_ranks_in(census, STANCE_KERNEL);
+    hwloc_bitmap_t in_nccl = census_ranks_in(census, STANCE_NCCL);
+    hwloc_bitmap_t unknown = waits_unseen_kernels(census);
     hwloc_bitmap_or(unknown, unknown, silent);
     hwloc_bitmap_and(silent, silent, awaited);
     hwloc_bitmap_andnot(awaited, awaited, unknown);
     hwloc_bitmap_andnot(dissenters, dissenters, unknown);
     hwloc_bitmap_andnot(in_kernels, in_kernels, unknown);
 
-    hwloc_bitmap_t stopped = waits_ranks_in(snapshots, STANCE_STOPPED);
+    hwloc_bitmap_t stopped = census_ranks_in(census, STANCE_STOPPED);
     char *finding = blame(snapshots, stopped, "has been stopped by a signal; SIGCONT resumes it",
                           "have been stopped by a signal; SIGCONT resumes them", culprits);
     hwloc_bitmap_free(stopped);
     if (!finding)
-        finding = blame_among(snapshots, awaited, culprits);
+        finding = blame_among(census, awaited, culprits);
     if (!finding)
         finding = blame(snapshots, cycles, "waits for itself", "wait for each other in a cycle",
                         culprits);
     if (!finding && calls_differ)
         finding = blame_dissenters(snapshots, dissenters, culprits);
     if (!finding)
-        finding = blame_among(snapshots, silent, culprits);
+        finding = blame_among(census, silent, culprits);
     if (!finding)
         finding = blame_dissenters(snapshots, dissenters, culprits);
     /* Nobody waits for them, since every rank has such a kernel or there is only one rank. */
     if (!finding)
-        finding = blame_among(snapshots, in_kernels, culprits);
+        finding = blame_among(census, in_kernels, culprits);
     if (!finding)
         finding = mem_format("%sthe evidence singles out no rank",
                              hwloc_bitmap_iszero(in_nccl) ? "" : "ranks are stuck in NCCL, and ");
@@ -114,11 +115,12 @@ static char *find_culprits(const json_t *snapshots, hwloc_bitmap_t dissenters, b
     return finding;
 }
 
-static void explain_stall(const json_t *snapshots, const char *occasion, struct verdict *verdict)
+static void explain_stall(const struct census *census, const char *occasion,
+                          struct verdict *verdict)
 {
-    char *mismatches[] = {NULL, waits_tag_mismatch(snapshots)};
-    hwloc_bitmap_t dissenters = waits_dissenters(snapshots, &mismatches[0]);
-    char *finding = find_culprits(snapshots, dissenters, mismatches[0], verdict->culprits);
+    char *mismatches[] = {NULL, waits_tag_mismatch(census->snapshots)};
+    hwloc_bitmap_t dissenters = waits_dissenters(census, &mismatches[0]);
+    char *finding = find_culprits(census, dissenters, mismatches[0], verdict->culprits);
     strvec_addf(&verdict->lines, "%s: %s", occasion, finding);
     for (size_t index = 0; index < COUNT_OF(mismatches); index++) {
         if (mismatches[index])
@@ -132,13 +134,15 @@ struct verdict verdict_on_waiting(const json_t *snapshots, const char *occasion)
 {
     const bool stalled = waits_are_stalled(snapshots);
     struct verdict verdict = {stalled ? "hang" : "running", -1, rankset_create(), {0}};
-    hwloc_bitmap_t heard = waits_ranks_in(snapshots, ~(unsigned)STANCE_SILENT);
+    struct census census = census_take(snapshots);
+    hwloc_bitmap_t heard = census_ranks_in(&census, ~(unsigned)STANCE_SILENT);
     if (stalled)
-        explain_stall(snapshots, occasion, &verdict);
+        explain_stall(&census, occasion, &verdict);
     else
         strvec_addf(&verdict.lines, "%s: %s", occasion,
                     hwloc_bitmap_iszero(heard) ? "no rank answered" : "no sign of a hang");
     hwloc_bitmap_free(heard);
+    census_clear(&census);
     describe_groups(snapshots, verdict.culprits, NULL, false, &verdict.lines);
 
     const int first = hwloc_bitmap_first(verdict.culprits);

@@ -212,9 +212,8 @@ static const char *nccl_operation(const json_t *snapshots, int rank)
     return separator ? separator + 1 : NULL;
 }
 
-static void examine_nccl(const json_t *snapshots, struct tally *tally)
+static void examine_nccl(const json_t *snapshots, hwloc_const_bitmap_t in_nccl, struct tally *tally)
 {
-    hwloc_bitmap_t in_nccl = waits_ranks_in(snapshots, STANCE_NCCL);
     bool all_named = true;
     rankset_foreach(rank, in_nccl)
         all_named = all_named && nccl_operation(snapshots, rank);
@@ -227,11 +226,11 @@ static void examine_nccl(const json_t *snapshots, struct tally *tally)
         free(choice);
     }
     ballot_close(&ballot, true, tally);
-    hwloc_bitmap_free(in_nccl);
 }
 
-hwloc_bitmap_t waits_dissenters(const json_t *snapshots, char **finding)
+hwloc_bitmap_t waits_dissenters(const struct census *census, char **finding)
 {
+    const json_t *snapshots = census->snapshots;
     struct tally tally = {rankset_create(), rankset_create(), NULL};
     json_t *seen = mem_check(json_object());
     for (size_t rank = 0; rank < json_array_size(snapshots); rank++) {
@@ -247,7 +246,10 @@ hwloc_bitmap_t waits_dissenters(const json_t *snapshots, char **finding)
             free(key);
         }
     }
-    examine_nccl(snapshots, &tally);
+    hwloc_bitmap_t in_nccl = census_ranks_in(census, STANCE_NCCL);
+    if (!hwloc_bitmap_iszero(in_nccl))
+        examine_nccl(snapshots, in_nccl, &tally);
+    hwloc_bitmap_free(in_nccl);
     hwloc_bitmap_andnot(tally.dissenters, tally.dissenters, tally.held_up);
     hwloc_bitmap_free(tally.held_up);
     json_decref(seen);

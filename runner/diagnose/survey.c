@@ -124,8 +124,9 @@ static void ask_for_kernels(struct survey *survey)
     for (size_t rank = 0; rank < json_array_size(survey->snapshots); rank++)
         survey->owed[rank] = 0;
     static const enum stance ORDER[] = {STANCE_KERNEL, STANCE_NCCL};
+    struct census census = census_take(survey->snapshots);
     for (size_t index = 0; index < COUNT_OF(ORDER); index++) {
-        hwloc_bitmap_t ranks = waits_ranks_in(survey->snapshots, ORDER[index]);
+        hwloc_bitmap_t ranks = census_ranks_in(&census, ORDER[index]);
         rankset_foreach(rank, ranks) {
             const json_t *snapshot = json_array_get(survey->snapshots, (size_t)rank);
             if (survey->total_owed < KERNEL_SUSPECTS && json_object_get(snapshot, "gpu_call") &&
@@ -137,6 +138,7 @@ static void ask_for_kernels(struct survey *survey)
         }
         hwloc_bitmap_free(ranks);
     }
+    census_clear(&census);
     watch_start(survey->timer, survey->total_owed ? survey->request.kernel_seconds : 0);
 }
 

@@ -5,31 +5,6 @@
 
 #include <stdlib.h>
 
-static enum stance stance_of(const json_t *snapshot)
-{
-    if (message_flag(snapshot, "silent") || !message_text(snapshot, "host", NULL))
-        return STANCE_SILENT;
-    if (snapshot_has_ended(snapshot))
-        return STANCE_ENDED;
-    if (message_flag(snapshot, "stopped"))
-        return STANCE_STOPPED;
-    if (snapshot_call(snapshot))
-        return text_equals(snapshot_call(snapshot), "MPI_Finalize") ? STANCE_FINALIZE : STANCE_MPI;
-    if (message_flag(snapshot, "nccl"))
-        return STANCE_NCCL;
-    return message_text(snapshot, "gpu_call", NULL) ? STANCE_KERNEL : STANCE_OUTSIDE;
-}
-
-hwloc_bitmap_t waits_ranks_in(const json_t *snapshots, unsigned stances)
-{
-    hwloc_bitmap_t ranks = rankset_create();
-    for (size_t rank = 0; rank < json_array_size(snapshots); rank++) {
-        if (stance_of(json_array_get(snapshots, rank)) & stances)
-            rankset_add(ranks, (int)rank);
-    }
-    return ranks;
-}
-
 bool waits_are_stalled(const json_t *snapshots)
 {
     bool some_wait = false;
@@ -107,15 +82,18 @@ int waits_traffic_number(const json_t *traffic, enum traffic column, int otherwi
     return json_is_integer(value) ? (int)json_integer_value(value) : otherwise;
 }
 
-hwloc_bitmap_t waits_unseen_kernels(const json_t *snapshots)
+hwloc_bitmap_t waits_unseen_kernels(const struct census *census)
 {
     hwloc_bitmap_t unseen = rankset_create();
     bool saw_nccl = false;
-    for (size_t rank = 0; rank < json_array_size(snapshots); rank++) {
-        const json_t *snapshot = json_array_get(snapshots, rank);
-        const bool was_seen = message_text(json_object_get(snapshot, "kernel"), "name", NULL);
-        saw_nccl = saw_nccl || (was_seen && stance_of(snapshot) == STANCE_NCCL);
-        if (!was_seen && stance_of(snapshot) == STANCE_KERNEL)
+    for (size_t rank = 0; rank < census->size; rank++) {
+        const enum stance stance = census->stances[rank];
+        if (!(stance & (STANCE_NCCL | STANCE_KERNEL)))
+            continue;
+        const json_t *kernel = json_object_get(json_array_get(census->snapshots, rank), "kernel");
+        const bool was_seen = message_text(kernel, "name", NULL);
+        saw_nccl = saw_nccl || (was_seen && stance == STANCE_NCCL);
+        if (!was_seen && stance == STANCE_KERNEL)
             rankset_add(unseen, (int)rank);
     }
     if (!saw_nccl)
@@ -237,36 +215,38 @@ static void await_for_rank(struct search *search, int rank)
 }
 
 /* NCCL's members are not known, so any rank that is elsewhere may be the one that is missing. */
-static void await_for_nccl(struct search *search)
+static void await_for_nccl(const struct search *search, const struct census *census)
 {
-    hwloc_bitmap_t missing = waits_ranks_in(search->snapshots, STANCE_OUTSIDE | STANCE_KERNEL);
+    hwloc_bitmap_t missing = census_ranks_in(census, STANCE_OUTSIDE | STANCE_KERNEL);
     if (hwloc_bitmap_iszero(missing)) {
         hwloc_bitmap_free(missing);
-        missing = waits_ranks_in(search->snapshots, ~(unsigned)STANCE_NCCL);
+        missing = census_ranks_in(census, ~(unsigned)STANCE_NCCL);
     }
     hwloc_bitmap_or(search->awaited, search->awaited, missing);
     hwloc_bitmap_free(missing);
 }
 
-hwloc_bitmap_t waits_awaited(const json_t *snapshots)
+hwloc_bitmap_t waits_awaited(const struct census *census)
 {
+    const json_t *snapshots = census->snapshots;
     struct search search = {snapshots, rankset_create(),
-                            waits_ranks_in(snapshots, ~(unsigned)(STANCE_FINALIZE | STANCE_ENDED)),
+                            census_ranks_in(census, ~(unsigned)(STANCE_FINALIZE | STANCE_ENDED)),
                             mem_check(json_object())};
     unsigned present = 0;
     bool some_start = false;
     for (size_t rank = 0; rank < json_array_size(snapshots); rank++) {
         const json_t *snapshot = json_array_get(snapshots, rank);
-        present |= stance_of(snapshot);
+        present |= census->stances[rank];
         some_start = some_start || text_equals(message_text(snapshot, "phase", NULL), "starting");
         await_for_rank(&search, (int)rank);
     }
     if (present & STANCE_NCCL)
-        await_for_nccl(&search);
+        await_for_nccl(&search, census);
     /* MPI_Init and MPI_Finalize wait for every rank. */
-    for (size_t rank = 0; rank < json_array_size(snapshots); rank++) {
+    const bool all_are_needed = some_start || (present & STANCE_FINALIZE);
+    for (size_t rank = 0; all_are_needed && rank < census->size; rank++) {
         const json_t *snapshot = json_array_get(snapshots, rank);
-        const enum stance stance = stance_of(snapshot);
+        const enum stance stance = census->stances[rank];
         const char *phase = message_text(snapshot, "phase", "none");
         if (((present & STANCE_FINALIZE) && !(stance & (STANCE_FINALIZE | STANCE_ENDED)) &&
              !text_equals(phase, "finalized")) ||

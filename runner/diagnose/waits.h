@@ -2,30 +2,17 @@
 #ifndef RANKRUN_DIAGNOSE_WAITS_H
 #define RANKRUN_DIAGNOSE_WAITS_H
 
-#include "diagnose/snapshot.h"
+#include "diagnose/census.h"
 
-enum stance {
-    STANCE_OUTSIDE = 1 << 0, /* of MPI, and not waiting for its GPU */
-    STANCE_KERNEL = 1 << 1,  /* waits for one of its own */
-    STANCE_FINALIZE = 1 << 2,
-    STANCE_ENDED = 1 << 3,
-    STANCE_SILENT = 1 << 4,
-    STANCE_MPI = 1 << 5,
-    STANCE_NCCL = 1 << 6,
-    STANCE_STOPPED = 1 << 7,
-    STANCES_WAITING = STANCE_KERNEL | STANCE_FINALIZE | STANCE_MPI | STANCE_NCCL,
-};
-
-hwloc_bitmap_t waits_ranks_in(const json_t *snapshots, unsigned stances);
 /* Some rank waits, and none was seen to make progress. */
 bool waits_are_stalled(const json_t *snapshots);
 /* The ranks that some other rank is waiting for. */
-hwloc_bitmap_t waits_awaited(const json_t *snapshots);
+hwloc_bitmap_t waits_awaited(const struct census *census);
 /*
  * Only a few ranks' kernels are looked at. If one of those was NCCL's, these are the ranks that
  * wait for a kernel that nobody saw, and that may as well be NCCL's too.
  */
-hwloc_bitmap_t waits_unseen_kernels(const json_t *snapshots);
+hwloc_bitmap_t waits_unseen_kernels(const struct census *census);
 /* The ranks on a cycle of sends and receives. */
 hwloc_bitmap_t waits_cycles(const json_t *snapshots);
 
@@ -33,7 +20,7 @@ hwloc_bitmap_t waits_cycles(const json_t *snapshots);
  * The ranks that are not in the collective that most of its members are in. Stores what the
  * disagreement is, or NULL; there can be one where nobody has a majority.
  */
-hwloc_bitmap_t waits_dissenters(const json_t *snapshots, char **finding);
+hwloc_bitmap_t waits_dissenters(const struct census *census, char **finding);
 /* Describes a receive that a message would satisfy but for its tag, or returns NULL. */
 char *waits_tag_mismatch(const json_t *snapshots);
 

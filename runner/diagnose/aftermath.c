@@ -88,6 +88,8 @@ static void advise_debugging(const struct aftermath *aftermath)
     else if (can_stop && traps)
         line = mem_format("  to stop there next time: rankrun --gdb %d %s\n", findings->first,
                           command);
+    else if (can_stop && strstr(command, "-on-failure")) /* the later of two would win */
+        line = mem_strdup("  to stop there next time, change --on-failure to debug\n");
     else if (can_stop)
         line = mem_format("  to stop there next time: rankrun --on-failure debug %s\n", command);
     if (line)

@@ -28,6 +28,15 @@ teardown() {
     assert_output "$(<job/report.txt)"
 }
 
+@test "the advice for the next run suits the failure, and the options that were given" {
+    explain -n 2 segfault
+    assert_stderr_contains "to stop there next time: rankrun --gdb 1 --job-dir job -n 2 segfault"
+    explain -n 2 mpi_error
+    assert_stderr_contains "next time: rankrun --on-failure debug --job-dir job -n 2 mpi_error"
+    explain --on-failure=report -n 2 mpi_error
+    assert_stderr_contains "to stop there next time, change --on-failure to debug"
+}
+
 @test "a crash in a second thread" {
     [[ $(uname -m) == x86_64 ]] || skip "only x86-64 traps a division by zero"
     explain -n 2 thread_crash

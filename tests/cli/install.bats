@@ -55,6 +55,15 @@ assert_runs_from() {
     assert_output_contains --gpu-share
 }
 
+@test "rankrun-kernel's page has every workload and option of its help" {
+    make_target install PREFIX="$PWD/prefix"
+    MANPATH=$PWD/prefix/share/man run --separate-stderr man --warnings rankrun-kernel
+    assert_success
+    assert_equal "$stderr" ""
+    assert_equal "$(sed -nE '/^WORKLOADS/,/^EXIT/s/^ {7}([a-z-]+).*/\1/p' <<<"$output")" \
+        "$(rankrun-kernel --help | sed -nE 's/^  ([a-z-]+).*/\1/p')"
+}
+
 @test "the installed defaults are read, and outlive install and uninstall once changed" {
     make_target install PREFIX="$PWD/my tools"
     cmp "my tools/share/rankrun/job.schema.json" "$ROOT/config/job.schema.json"

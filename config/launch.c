@@ -14,7 +14,7 @@ char *launch_to_text(const struct launch *launch, unsigned left_out)
     for (const struct option_row *row = option_table; row->name; row++) {
         const size_t first = words.count;
         for (size_t index = 0; !(row->traits & left_out) && index < given->count; index++) {
-            if (options_find(given->items[index]) != row)
+            if (options_find(given->items[index]) != row || options_undoes(given->items[index]))
                 continue;
             if (words.count > first && !(row->traits & OPTION_REPEATS))
                 mem_replace(&words.items[first], given->items[index]);

@@ -39,8 +39,9 @@ static size_t take_option(struct overrides *overrides, char *const *words, struc
     const struct option_row *own = options_find(words[0]);
     const bool stays_here = text_equals(name, "out") || text_equals(name, "dry-run");
     free(name);
-    const size_t count = slot || own ? 1 + (size_t)(!equals && (slot || own->value))
-                                     : mpirun_option_words(words[0], NULL);
+    const bool has_value = slot || (own && own->value && !options_undoes(words[0]));
+    const size_t count =
+        slot || own ? 1 + (size_t)(has_value && !equals) : mpirun_option_words(words[0], NULL);
     if (count == 0)
         return reject(words[0], error);
     for (size_t index = 0; index < count; index++) {

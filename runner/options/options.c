@@ -12,41 +12,66 @@ char *options_name_in(const char *word)
     return mem_strndup(name, strcspn(name, "="));
 }
 
-const struct option_row *options_find(const char *word)
+static const struct option_row *row_named(const char *name)
 {
-    char *name = options_name_in(word);
     const struct option_row *row = option_table;
     while (row->name && !text_equals(row->name, name))
         row++;
-    free(name);
-    return word[0] == '-' && row->name ? row : NULL;
+    return row->name ? row : NULL;
 }
 
-/* What files gave for such an option yields to the command line, as any other value does. */
-static void forget_files(struct settings *settings, const struct option_row *row)
+const struct option_row *options_find(const char *word)
+{
+    if (word[0] != '-')
+        return NULL;
+    char *name = options_name_in(word);
+    const char *undone = text_after(name, "no-");
+    const struct option_row *row = row_named(undone ? undone : name);
+    free(name);
+    return row && options_undoes(word) && (row->traits & OPTION_IS_READ_EARLY) ? NULL : row;
+}
+
+bool options_undoes(const char *word)
+{
+    return text_after(word, "--no-") || text_after(word, "-no-");
+}
+
+/* Sets everything again, but for this option's uses among the first `count` that were given. */
+static void forget(struct settings *settings, const struct option_row *row, size_t count)
 {
     struct settings kept = {.hello_log = settings->hello_log};
     struct error none = {0};
-    for (size_t next = 0; next < settings->given.count;) {
-        const bool is_from_file = next < settings->given_by_files;
-        if (is_from_file && options_find(settings->given.items[next]) == row) {
-            next++;
+    size_t by_files = 0;
+    for (size_t index = 0; index < settings->given.count; index++) {
+        char *const *use = &settings->given.items[index];
+        if (index < count && options_find(*use) == row)
             continue;
-        }
-        const size_t by_files = kept.given_by_files + is_from_file;
-        kept.given_by_files = 0;
-        options_take(&kept, settings->given.items, &next, &none);
-        kept.given_by_files = by_files;
+        if (options_undoes(*use))
+            strvec_add(&kept.given, *use);
+        else
+            options_take(&kept, use, &(size_t){0}, &none);
+        by_files += index < settings->given_by_files;
     }
+    kept.given_by_files = by_files;
     settings_clear(settings);
     *settings = kept;
+}
+
+static void undo(struct settings *settings, const struct option_row *row)
+{
+    forget(settings, row, settings->given.count);
+    strvec_addf(&settings->given, "--no-%s", row->name);
+    /* Left alone, a script would put every rank under the debugger. */
+    if (text_equals(row->name, "gdb"))
+        forget(settings, row_named("gdb-script"), settings->given.count);
 }
 
 bool options_apply(struct settings *settings, const struct option_row *row, const char *value,
                    struct error *error)
 {
+    /* What files gave for such an option yields to the command line, as any other value does. */
     if ((row->traits & OPTION_REPEATS) && settings->given_by_files)
-        forget_files(settings, row);
+        forget(settings, row, settings->given_by_files);
     char *absolute = value && (row->traits & OPTION_IS_PATH) ? path_absolute(value) : NULL;
     value = absolute ? absolute : value;
     const bool applied = row->apply(settings, value, error);
@@ -66,8 +91,15 @@ bool options_take(struct settings *settings, char *const *words, size_t *next, s
         return options_reject(word, &(struct strvec){0}, error);
 
     const char *equals = strchr(word, '=');
+    if (options_undoes(word) && equals)
+        return error_usage(error, "--no-%s takes no value", row->name);
+    if (options_undoes(word)) {
+        undo(settings, row);
+        return true;
+    }
     if (!row->value && equals)
-        return error_usage(error, "--%s takes no value", row->name);
+        return error_usage(error, "--%s takes no value; --no-%s switches it off", row->name,
+                           row->name);
     if (!row->value)
         return options_apply(settings, row, NULL, error);
     const char *value = equals ? equals + 1 : words[*next];
@@ -91,8 +123,9 @@ char *options_to_text(const struct settings *settings, unsigned traits)
 {
     struct strvec chosen = {0};
     for (size_t index = 0; index < settings->given.count; index++) {
-        if (options_find(settings->given.items[index])->traits & traits)
-            strvec_add(&chosen, settings->given.items[index]);
+        const char *use = settings->given.items[index];
+        if ((options_find(use)->traits & traits) && !options_undoes(use))
+            strvec_add(&chosen, use);
     }
     char *text = words_join(&chosen);
     strvec_clear(&chosen);
@@ -103,8 +136,12 @@ bool options_reject(const char *word, const struct strvec *others, struct error 
 {
     char *name = options_name_in(word);
     struct suggestion suggestion = {.typed = name};
-    for (const struct option_row *row = option_table; row->name; row++)
-        suggestion_offer(&suggestion, row->name);
+    struct strvec own = {0};
+    for (const struct option_row *row = option_table; row->name; row++) {
+        const bool as_undoing = options_undoes(word) && !(row->traits & OPTION_IS_READ_EARLY);
+        strvec_addf(&own, "%s%s", as_undoing ? "no-" : "", row->name);
+        suggestion_offer(&suggestion, own.items[own.count - 1]);
+    }
     for (size_t index = 0; index < others->count; index++)
         suggestion_offer(&suggestion, others->items[index]);
 
@@ -114,6 +151,7 @@ bool options_reject(const char *word, const struct strvec *others, struct error 
                     suggestion.nearest[1] ? "--" : "-", suggestion.nearest);
     else
         error_usage(error, "unknown option %.*s; rankrun --help lists the options", length, word);
+    strvec_clear(&own);
     free(name);
     return false;
 }

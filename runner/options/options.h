@@ -14,6 +14,7 @@ enum option_trait {
     OPTION_IS_LIST = 1 << 4,   /* its value has commas, so a job file may give a list */
     OPTION_REPEATS = 1 << 5,   /* each use adds to the others */
     OPTION_WATCHES = 1 << 6, /* cannot change a result, so a study may resume with another value */
+    OPTION_IS_READ_EARLY = 1 << 7, /* needed to read a command line, so it has no --no-NAME */
 };
 
 struct option_row {
@@ -27,8 +28,11 @@ struct option_row {
 /* Ends with a row whose name is NULL. */
 extern const struct option_row option_table[];
 
-/* The row for a word such as --name, -name or --name=value, or NULL. */
+/* The row for a word such as --name, -name, --name=value or --no-name, or NULL. */
 const struct option_row *options_find(const char *word);
+
+/* Whether such a word is --no-name, which has no value and undoes every use before it. */
+bool options_undoes(const char *word);
 
 /* The name in such a word. The caller frees it. */
 char *options_name_in(const char *word);
@@ -43,7 +47,7 @@ bool options_take(struct settings *settings, char *const *words, size_t *next, s
 /* Applies shell-style words that are all options. */
 bool options_take_text(struct settings *settings, const char *text, struct error *error);
 
-/* The given options that have one of these traits, as such words. The caller frees them. */
+/* The options in force that have one of these traits, as such words. The caller frees them. */
 char *options_to_text(const struct settings *settings, unsigned traits);
 
 /* Says that the word is no option, and names the nearest of ours and the `others`. Always false. */

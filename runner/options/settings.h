@@ -43,7 +43,7 @@ struct settings {
     bool dry_run;
     bool quiet;
 
-    struct strvec given;   /* every option so far, as --name or --name=value */
+    struct strvec given;   /* every option so far, as --name, --name=value or --no-name */
     size_t given_by_files; /* how many of those, the first, came from defaults or a job file */
     FILE *hello_log;       /* if set, gets the agents' hellos as a JSON array at the job's end */
 };

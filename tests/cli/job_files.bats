@@ -136,6 +136,19 @@ copy_rankrun() {
     RANKRUN_OPTIONS='--cores-per-rank 5' assert_cores 6 run job.yaml --cores-per-rank 6
 }
 
+@test "--no-NAME undoes an option from the defaults, the file or RANKRUN_OPTIONS" {
+    save job.yaml 'command: a' 'ranks: 1' 'study: {}' 'gdb: 0' 'hook: exit=b' 'wrap: c'
+    save "$XDG_CONFIG_HOME/rankrun/defaults.yaml" 'bind-nic: true'
+    RANKRUN_OPTIONS=--gpu-share run rankrun study --no-gdb job.yaml --no-bind-nic --no-gpu-share \
+        --no-hook --wrap d --dry-run
+    assert_output "rankrun --wrap=d -n 1 a"
+    run rankrun --dry-run -n 1 true
+    assert_output_contains --bind-nic
+    run rankrun --dry-run --no-bind-nic -n 1 true
+    assert_success
+    assert_lacks "$output" bind-nic
+}
+
 @test "variables and parameters of the defaults merge by name, and hooks are replaced" {
     save "$XDG_CONFIG_HOME/rankrun/defaults.yaml" 'env: {A: user, B: user}' \
         'parameters: {p: user, q: user}' 'hook: start=from-user'

@@ -35,12 +35,34 @@ static void every_spelling_sets_its_field_and_the_last_value_counts(void **state
     settings_clear(&settings);
 }
 
+static void no_in_front_undoes_the_uses_before_it(void **state)
+{
+    (void)state;
+    struct settings settings = {0};
+    assert_true(options_take_text(&settings,
+                                  "--gpu-share --bind-nic --hang-timeout 5 --gdb 1 --gdb-script a "
+                                  "--wrap b --hook exit=c --no-gpu-share --no-hang-timeout "
+                                  "--no-gdb --no-wrap --wrap d",
+                                  &(struct error){0}));
+    assert_false(settings.placement.gpu_share);
+    assert_true(settings.placement.bind_nic);
+    assert_true(settings.hang_seconds == 0);
+    assert_null(settings.gdb_ranks);
+    assert_null(settings.gdb_script);
+    assert_int_equal(settings.additions.count, 2);
+    assert_string_equal(settings.additions.items[0].words.items[1], "c");
+    assert_string_equal(settings.additions.items[1].words.items[0], "d");
+    settings_clear(&settings);
+}
+
 static void options_are_written_out_by_trait_with_absolute_paths(void **state)
 {
     (void)state;
     static const char *const CASES[][2] = {
         {"", ""},
         {"--dry-run --mpirun x --quiet -gpu-share", "--gpu-share"},
+        {"--gpu-share --bind-nic --no-gpu-share", "--bind-nic"},
+        {"--no-gpu-id --gpu-id uuid -no-bind-nic", "--gpu-id=uuid"},
         {"--cores-per-rank all", "--cores-per-rank=all"},
         {"--topology '/a b=c'", "'--topology=/a b=c'"},
         {"--topology node.xml", "--topology=/dev/node.xml"},
@@ -61,7 +83,10 @@ static void a_mistake_is_a_usage_error_that_names_the_option(void **state)
 {
     (void)state;
     static const char *const CASES[][2] = {
-        {"--gpu-share=yes", "--gpu-share takes no value"},
+        {"--gpu-share=yes", "--gpu-share takes no value; --no-gpu-share switches it off"},
+        {"--no-gdb=0", "--no-gdb takes no value"},
+        {"--no-gpu-shar", "did you mean --no-gpu-share?"},
+        {"--no-mpirun", "unknown option --no-mpirun"},
         {"--gpu-id", "--gpu-id needs a value: --gpu-id index|uuid"},
         {"--gpu-id=", "--gpu-id needs a value"},
         {"--topology --quiet", "--topology needs a value"},
@@ -112,6 +137,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_spelling_sets_its_field_and_the_last_value_counts),
+        cmocka_unit_test(no_in_front_undoes_the_uses_before_it),
         cmocka_unit_test(options_are_written_out_by_trait_with_absolute_paths),
         cmocka_unit_test(a_mistake_is_a_usage_error_that_names_the_option),
         cmocka_unit_test(no_row_is_hidden_by_another_or_lacks_help),

@@ -1,18 +1,13 @@
 #include "config/document.h"
 
 #include "base/text.h"
+#include "config/lookalike.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <yaml.h>
-
-/* Text copied from a web page or a PDF has these. They look like spaces, and YAML takes them for
- * letters. */
-#define NO_BREAK_SPACE "\u00a0"
-#define NO_BREAK_ADVICE \
-    "a no-break space (U+00A0); type a plain space, or put quotes round the text"
 
 struct reader {
     yaml_parser_t parser;
@@ -56,15 +51,16 @@ static char *line_of(const struct reader *reader, size_t line)
 }
 
 /* False if the line has none. */
-static bool blame_no_break_space(const struct reader *reader, size_t line)
+static bool blame_lookalike(const struct reader *reader, size_t line)
 {
     char *text = line_of(reader, line);
-    const char *space = strstr(text, NO_BREAK_SPACE);
-    const bool found = space;
+    const char *lookalike = lookalike_find(text);
+    const bool found = lookalike;
     if (found) {
-        const yaml_mark_t mark = {.line = line, .column = node_width(text, (size_t)(space - text))};
+        const yaml_mark_t mark = {.line = line,
+                                  .column = node_width(text, (size_t)(lookalike - text))};
         const struct node place = place_of(reader, mark);
-        node_blame(&place, reader->error, NO_BREAK_ADVICE);
+        lookalike_blame(lookalike, &place, reader->error);
     }
     free(text);
     return found;
@@ -78,9 +74,9 @@ static bool explain_syntax(const struct reader *reader)
         const struct node place = place_of(reader, mark_at(reader, parser->problem_offset));
         return node_error(&place, reader->error, "%s; save the file as UTF-8 text", problem);
     }
-    if (parser->context && blame_no_break_space(reader, parser->context_mark.line))
+    if (parser->context && blame_lookalike(reader, parser->context_mark.line))
         return false;
-    if (blame_no_break_space(reader, parser->problem_mark.line))
+    if (blame_lookalike(reader, parser->problem_mark.line))
         return false;
     const struct node place = place_of(reader, parser->problem_mark);
     char *line = line_of(reader, parser->problem_mark.line);
@@ -98,7 +94,8 @@ static bool explain_syntax(const struct reader *reader)
         node_blame(&place, reader->error, "%s; in single quotes, a backslash stands for itself",
                    problem);
     else if (strstr(problem, "cannot start any token"))
-        node_blame(&place, reader->error, "%s; put quotes round text that starts with `, @ or %%",
+        node_blame(&place, reader->error,
+                   "%s; use no tabs, and put quotes round text that starts with `, @ or %%",
                    problem);
     else if (*context)
         node_blame(&place, reader->error, "%s, %s from line %zu", problem, context,
@@ -132,9 +129,10 @@ static bool read_scalar(struct reader *reader, struct node *node)
     const yaml_scalar_style_t style = event->data.scalar.style;
     const bool is_bare =
         style != YAML_SINGLE_QUOTED_SCALAR_STYLE && style != YAML_DOUBLE_QUOTED_SCALAR_STYLE;
-    if (is_bare && strstr(node->text, NO_BREAK_SPACE)) {
-        if (!blame_no_break_space(reader, event->start_mark.line))
-            node_blame(node, reader->error, NO_BREAK_ADVICE);
+    const char *lookalike = is_bare ? lookalike_find(node->text) : NULL;
+    if (lookalike) {
+        if (!blame_lookalike(reader, event->start_mark.line))
+            lookalike_blame(lookalike, node, reader->error);
         return false;
     }
     return strlen(node->text) == event->data.scalar.length ||

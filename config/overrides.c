@@ -39,11 +39,15 @@ static size_t take_option(struct overrides *overrides, char *const *words, struc
     const struct option_row *own = options_find(words[0]);
     const bool stays_here = text_equals(name, "out") || text_equals(name, "dry-run");
     free(name);
+    const struct mpirun_option *option = NULL;
     const bool has_value = slot || (own && own->value && !options_undoes(words[0]));
     const size_t count =
-        slot || own ? 1 + (size_t)(has_value && !equals) : mpirun_option_words(words[0], NULL);
+        slot || own ? 1 + (size_t)(has_value && !equals) : mpirun_option_words(words[0], &option);
     if (count == 0)
         return reject(words[0], error);
+    /* mpirun would answer and end well, and a study would take that for a run. */
+    if (option && option->meaning == MEANS_INFORMATION)
+        return error_usage(error, "%s does not go with a job file; see rankrun --help", words[0]);
     for (size_t index = 0; index < count; index++) {
         if (!words[index])
             return error_usage(error, "%s needs a value", words[0]);
@@ -67,14 +71,14 @@ bool overrides_read(struct overrides *overrides, char *const *arguments, struct 
 {
     while (*arguments) {
         size_t count = 1;
-        if (**arguments == '-')
+        if (**arguments == '-' && !text_equals(*arguments, "--"))
             count = take_option(overrides, arguments, error);
         else if (overrides->file)
             return error_usage(error,
                                "'%s' is one word too many after %s; to pass a value to the job, "
                                "write --set NAME=VALUE",
                                *arguments, overrides->file);
-        else
+        else if (**arguments != '-')
             overrides->file = *arguments;
         if (count == 0)
             return false;

@@ -189,15 +189,19 @@ static bool check_program(const struct node *command, const char *name, struct e
                       "leave %s and its options out of 'command'; rankrun starts the ranks", name);
 }
 
-/* Whether the word is in the text as a shell's operator would be: bare, and between blanks. */
+/* Whether the word is in the text as a shell's operator would be: bare, and after a blank. */
 static bool is_operator(const struct node *command, const char *word)
 {
-    static const char *const OPERATORS[] = {"|", "||", "&&", ";", "<", ">", ">>", "2>", "&>", NULL};
-    if (command->kind != NODE_TEXT || !text_among(word, OPERATORS))
+    static const char *const OPERATORS[] = {"|", "||", "&", "&&", ";", NULL};
+    const char *arrow = word + (*word && strchr("12&", *word));
+    if (command->kind != NODE_TEXT ||
+        !(text_among(word, OPERATORS) || *arrow == '>' || *word == '<'))
         return false;
+    char *text = mem_format("%s ", command->text);
     char *spaced = mem_format(" %s ", word);
-    const bool is_bare = strstr(command->text, spaced);
+    const bool is_bare = strstr(text, spaced);
     free(spaced);
+    free(text);
     return is_bare;
 }
 

@@ -1,6 +1,7 @@
 #include "config/sbatch.h"
 
 #include "base/duration.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "base/words.h"
 #include "config/keys.h"
@@ -38,9 +39,19 @@ static void spell_time(char **value)
     error_clear(&ignored);
 }
 
+/* sbatch takes ~ for a folder's name, and a job whose output cannot be opened ends with no word. */
+static void spell_path(char **value)
+{
+    char *path = path_expand_home(*value);
+    free(*value);
+    *value = path;
+}
+
 static bool read_option(struct options *options, const struct key *key, const struct node *node,
                         const struct scope *scope, struct error *error)
 {
+    static const char *const PATHS[] = {"bbf",   "chdir",    "container", "error", "export-file",
+                                        "input", "nodefile", "output",    NULL};
     const bool may_be_flag = key->shape == SHAPE_FLAG || text_equals(key->name, "exclusive");
     if (may_be_flag && node_says(node, true))
         put(options, key->name, NULL, node);
@@ -52,6 +63,8 @@ static bool read_option(struct options *options, const struct key *key, const st
         return false;
     if (text_after(key->name, "time"))
         spell_time(&value);
+    if (text_among(key->name, PATHS))
+        spell_path(&value);
     const bool valid = (*value && !strpbrk(value, "\r\n")) ||
                        node_error(node, error, "'%s' takes one line of text", key->name);
     put(options, key->name, value, node);

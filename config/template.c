@@ -171,6 +171,15 @@ static bool substitute(struct expansion *expansion, const struct node *place, co
                       "with its parameters, this passes the limit of %d KiB", LENGTH_LIMIT >> 10);
 }
 
+/*
+ * YAML joins the lines of a command from a job script with spaces. The backslash that ended a line
+ * would then make that space the start of the next word.
+ */
+static bool ended_a_line(const struct node *node, const char *next)
+{
+    return !node->verbatim && next > node->text && text_after(next - 1, " \\ ");
+}
+
 static char *expand(struct expansion *expansion, const struct node *node, bool for_shell)
 {
     char *text = NULL;
@@ -188,7 +197,7 @@ static char *expand(struct expansion *expansion, const struct node *node, bool f
             valid = substitute(expansion, &place, &next, for_shell ? quote : NULL, out);
             continue;
         }
-        if (text_after(next, "$${")) {
+        if (text_after(next, "$${") || (for_shell && !*quote && ended_a_line(node, next))) {
             next++;
         } else if (for_shell && *next == '\\' && next[1] && *quote != '\'') {
             fputc(*next++, out);

@@ -219,6 +219,12 @@ refuses() {
     assert_output "one > log"
     assert_stderr_contains "job.yaml:1:10: no shell reads this command"
     [[ ! -e log ]]
+    local ending
+    for ending in '>log' '2>&1' '<input' '&'; do
+        save job.yaml "command: a $ending" 'ranks: 1'
+        launch rankrun run job.yaml --dry-run
+        assert_stderr_contains "so $ending goes to the program"
+    done
 }
 
 @test "hostile text stays text in arguments, variables, wraps and hooks" {

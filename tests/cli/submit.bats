@@ -35,6 +35,12 @@ directives() {
     assert_output_contains nbody
 }
 
+@test "a path for sbatch may start with ~/" {
+    echo '{command: a, slurm: {output: ~/a.log, comment: ~/b}}' >job.yaml
+    HOME=/home/user rankrun submit job.yaml --dry-run >script
+    assert_equal "$(directives script)" "--job-name=job --output=/home/user/a.log --comment=~/b"
+}
+
 @test "users' text stays text" {
     local file=$'a\n--hold $(touch run) "b\'.yaml' text=$'`touch run`; \'$HOME\\\r\n#PBS -q x\n'
     write_script program <<<'printf %s "$1" >received'

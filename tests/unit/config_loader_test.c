@@ -58,6 +58,12 @@ static void keys_become_options_and_words(void **state)
     static const struct example EXAMPLES[] = {
         {"command: ~/a 'b c' '>' *", "/home/user/a 'b c' '>' '*'"},
         {"command: [a, '\u00a0']", "a '\u00a0'"},
+        {"command: a \\\n  -b \\\n  c\\ d\nmpirun-args: >\n  -x A \\\n  -x B",
+         "-x A -x B a -b 'c d'"},
+        {"command: |\n  a \\ \n  b ' \\ '", "a b ' \\ '"},
+        {"command: a \\ b", "a ' b'"},
+        {"command: a b\u2019s \u2013 c", "a 'b\u2019s' '\u2013' c"},
+        {"command: [a, '\u201cb\u201d']", "a '\u201cb\u201d'"},
         {"command: [a, '|', 1.10, yes, '']", "a '|' 1.10 yes ''"},
         {"command: a\nenv: {B: 010, A: on}\nworkdir: run", "-x A=on -x B=010 --wdir /dev/run a"},
         {"command: a\nenv:\nhook:\nparameters:\nslurm:\ngdb: []\n---\n", "a"},
@@ -104,6 +110,10 @@ static void the_command_line_wins_under_any_spelling(void **state)
                   "-x A=2 --wdir c", "-x A=2 --wdir c -n 1 a : -x A=2 --wdir c -n 1 b");
     assert_launch("command: a\nparameters: {size: 1}", "--set sise=2",
                   "--set: job.yaml has no parameter 'sise'; did you mean 'size'?");
+    assert_launch("command: a", "--help", "--help does not go with a job file; see rankrun --help");
+    assert_launch("command: a", "-- b",
+                  "'--' is one word too many after job.yaml; to pass a value to the job, write "
+                  "--set NAME=VALUE");
 }
 
 static void faults_of_syntax_and_keys_are_placed(void **state)
@@ -118,6 +128,11 @@ static void faults_of_syntax_and_keys_are_placed(void **state)
         {"command: a\u00a0b", "1:11: a no-break space"},
         {"command: a\nranks:\u00a02\nquiet: y", "2:7: a no-break space"},
         {"command: a\nenv:\n\u00a0 A: 1", "3:1: a no-break space"},
+        {"command: a \u201cb c\u201d", "1:12: a typeset quote (U+201C); type \", or"},
+        {"command: a\nenv: {A: \u2018b\u2019}", "2:10: a typeset quote (U+2018)"},
+        {"command: \u201ca: b\u201d", "1:10: a typeset quote"},
+        {"command: a \u2013size 3", "1:12: a typeset dash (U+2013); type - or --"},
+        {"command: a b\u200b", "1:13: a space of no width (U+200B); delete it"},
         {"command: a\nranks: 1\nranks: 2", "3:1: duplicate key 'ranks'; it is also on line 2"},
         {"command: a\n---\ncommand: b", "3:1: a second document"},
         {"command: &a [*a]", "1:14: there is no anchor &a"},

@@ -6,23 +6,28 @@
 
 #include <stdlib.h>
 
+void launch_spell(const struct launch *launch, unsigned left_out, struct strvec *words)
+{
+    const struct strvec *given = &launch->settings.given;
+    for (const struct option_row *row = option_table; row->name; row++) {
+        const size_t first = words->count;
+        for (size_t index = 0; !(row->traits & left_out) && index < given->count; index++) {
+            if (options_find(given->items[index]) != row || options_undoes(given->items[index]))
+                continue;
+            if (words->count > first && !(row->traits & OPTION_REPEATS))
+                mem_replace(&words->items[first], given->items[index]);
+            else
+                strvec_add(words, given->items[index]);
+        }
+    }
+    strvec_extend(words, launch->words.items);
+}
+
 char *launch_to_text(const struct launch *launch, unsigned left_out)
 {
     struct strvec words = {0};
     strvec_add(&words, "rankrun");
-    const struct strvec *given = &launch->settings.given;
-    for (const struct option_row *row = option_table; row->name; row++) {
-        const size_t first = words.count;
-        for (size_t index = 0; !(row->traits & left_out) && index < given->count; index++) {
-            if (options_find(given->items[index]) != row || options_undoes(given->items[index]))
-                continue;
-            if (words.count > first && !(row->traits & OPTION_REPEATS))
-                mem_replace(&words.items[first], given->items[index]);
-            else
-                strvec_add(&words, given->items[index]);
-        }
-    }
-    strvec_extend(&words, launch->words.items);
+    launch_spell(launch, left_out, &words);
     char *text = words_join(&words);
     strvec_clear(&words);
     return text;

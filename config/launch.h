@@ -16,7 +16,9 @@ struct launch {
     struct error missing_workdir;    /* no error yet: other nodes may have the folder */
 };
 
-/* As a command line, without the options that have these traits. The caller frees it. */
+/* Adds the words that would follow "rankrun", without the options that have these traits. */
+void launch_spell(const struct launch *launch, unsigned left_out, struct strvec *words);
+/* The same as a whole command line. The caller frees it. */
 char *launch_to_text(const struct launch *launch, unsigned left_out);
 /* For Open MPI 5, which gives the first program's -x to every other one as well. */
 void launch_confine_variables(struct launch *launch);

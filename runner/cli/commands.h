@@ -4,6 +4,9 @@
 
 #include "config/recipe.h"
 
+struct invocation;
+struct sweep;
+
 /*
  * `arguments` follow the subcommand's name and end with NULL. The settings hold the defaults
  * and RANKRUN_OPTIONS.
@@ -41,9 +44,12 @@ int command_conclude(int status, struct error *error);
 /* What the commands that take a job file share. The caller frees the folder's name. */
 int launch_from_file(struct launch *launch, struct error *error);
 bool run_prepare(struct recipe *recipe, struct launch *launch, struct error *error);
-/* Settles what depends on the mpirun and the hosts, just before the launch. */
-bool run_suit_machine(struct launch *launch, struct error *error);
+/* Also settles what depends on the mpirun and the hosts. */
+bool run_read_invocation(struct launch *launch, struct invocation *invocation, struct error *error);
 void run_voice_doubt(const struct launch *launch);
+/* Reads and checks the study, and builds the launch of its largest point. */
+bool study_prepare(struct recipe *recipe, struct sweep *sweep, struct launch *largest,
+                   struct error *error);
 char *study_folder(const struct recipe *recipe);
 
 /* With NULL, the help for a launch, which lists the subcommands too. */

@@ -28,24 +28,23 @@ static void run_without_job(struct invocation *invocation, const struct settings
     error_set(error, "cannot run %s: %s", invocation->mpirun.path, strerror(errno));
 }
 
-/* `command` has the same effect as the arguments, when typed after "rankrun". */
-static int launch_words(char *const *arguments, const char *command, struct settings *settings,
-                        struct error *error)
+/* `words` have the same effect as the invocation, when typed after "rankrun". */
+static int launch_invocation(struct invocation *invocation, const struct strvec *words,
+                             struct settings *settings, struct error *error)
 {
-    struct invocation invocation = {0};
     int wait_status = 0;
+    char *command = words_join(words);
     struct strvec script = {0};
-    if (invocation_read(&invocation, arguments, settings, error) &&
-        (invocation.starts_no_job ||
-         preflight_check(settings, &invocation.shape, &script, error))) {
+    if (invocation->starts_no_job ||
+        preflight_check(settings, &invocation->shape, &script, error)) {
         path_add_own_folder();
-        if (settings->dry_run || invocation.starts_no_job)
-            run_without_job(&invocation, settings, error);
+        if (settings->dry_run || invocation->starts_no_job)
+            run_without_job(invocation, settings, error);
         else
-            wait_status = supervise_job(&invocation, command, settings, &script, error);
+            wait_status = supervise_job(invocation, command, settings, &script, error);
     }
     strvec_clear(&script);
-    invocation_clear(&invocation);
+    free(command);
     if (WIFSIGNALED(wait_status))
         child_imitate(wait_status);
     return WEXITSTATUS(wait_status);
@@ -53,22 +52,27 @@ static int launch_words(char *const *arguments, const char *command, struct sett
 
 int command_launch(char *const *arguments, struct settings *settings, struct error *error)
 {
+    struct invocation invocation = {0};
     struct strvec words = {0};
     strvec_extend(&words, arguments);
-    char *command = words_join(&words);
+    const int status = invocation_read(&invocation, arguments, settings, error)
+                           ? launch_invocation(&invocation, &words, settings, error)
+                           : 0;
     strvec_clear(&words);
-    const int status = launch_words(arguments, command, settings, error);
-    free(command);
+    invocation_clear(&invocation);
     return status;
 }
 
 int launch_from_file(struct launch *launch, struct error *error)
 {
-    if (!run_suit_machine(launch, error))
-        return 0;
-    char *command = launch_to_text(launch, 0);
-    const int status =
-        launch_words(launch->words.items, command + strlen("rankrun "), &launch->settings, error);
-    free(command);
+    struct invocation invocation = {0};
+    struct strvec words = {0};
+    int status = 0;
+    if (run_read_invocation(launch, &invocation, error)) {
+        launch_spell(launch, 0, &words);
+        status = launch_invocation(&invocation, &words, &launch->settings, error);
+    }
+    strvec_clear(&words);
+    invocation_clear(&invocation);
     return status;
 }

@@ -47,19 +47,17 @@ void run_voice_doubt(const struct launch *launch)
     free(inert);
 }
 
-bool run_suit_machine(struct launch *launch, struct error *error)
+bool run_read_invocation(struct launch *launch, struct invocation *invocation, struct error *error)
 {
-    if (!launch->private_variables.count && !launch->missing_workdir.message)
-        return true;
-    struct invocation invocation = {0};
-    bool valid = invocation_read(&invocation, launch->words.items, &launch->settings, error);
-    /* Open MPI 5 would fail without a word. */
-    if (valid && launch->missing_workdir.message && !invocation.shape.may_span)
-        valid = error_usage(error, "%s", launch->missing_workdir.message);
-    if (valid && invocation.mpirun.major >= 5)
+    if (!mpirun_find(&invocation->mpirun, launch->settings.mpirun, error))
+        return false;
+    if (invocation->mpirun.major >= 5)
         launch_confine_variables(launch);
-    invocation_clear(&invocation);
-    return valid;
+    if (!invocation_split(invocation, launch->words.items, &launch->settings, error))
+        return false;
+    /* Open MPI 5 would fail without a word. */
+    return !launch->missing_workdir.message || invocation->shape.may_span ||
+           error_usage(error, "%s", launch->missing_workdir.message);
 }
 
 int command_run(char *const *arguments, struct settings *settings, struct error *error)

@@ -25,19 +25,26 @@ static int launch_aloud(struct launch *launch)
     return command_conclude(status, &error);
 }
 
+static bool launch_at(const struct sweep *sweep, size_t index, struct launch *launch,
+                      struct error *error)
+{
+    json_t *point = sweep_point(sweep, index);
+    const bool valid = sweep_launch(sweep, point, launch, error);
+    json_decref(point);
+    return valid;
+}
+
 static bool show_points(const struct sweep *sweep, struct error *error)
 {
     for (size_t index = 0; index < sweep->point_count && !error->message; index++) {
-        json_t *point = sweep_point(sweep, index);
         struct launch launch = {0};
-        char *command = sweep_launch(sweep, point, &launch, error)
+        char *command = launch_at(sweep, index, &launch, error)
                             ? launch_to_text(&launch, OPTION_WATCHES)
                             : NULL;
         if (command)
             puts(command);
         free(command);
         launch_clear(&launch);
-        json_decref(point);
     }
     return !error->message;
 }
@@ -98,30 +105,39 @@ static int conduct(const struct sweep *sweep, const struct settings *settings,
     return status;
 }
 
-/* What would fail every run alike is refused before the first. The largest point has every rank. */
-static int start(const struct sweep *sweep, struct error *error)
+bool study_prepare(struct recipe *recipe, struct sweep *sweep, struct launch *largest,
+                   struct error *error)
 {
-    json_t *point = sweep_point(sweep, sweep->point_count - 1);
-    struct launch launch = {0};
+    /* A tool or a hook may be for a rank that the smallest point lacks. */
+    struct launch smallest = {0};
+    const bool valid = sweep_read(sweep, recipe, true, error) && sweep_check(sweep, error) &&
+                       launch_at(sweep, 0, &smallest, error) &&
+                       preflight_check_ranks(&smallest.settings, smallest.ranks, error) &&
+                       launch_at(sweep, sweep->point_count - 1, largest, error);
+    launch_clear(&smallest);
+    if (valid && sweep->doubt.message)
+        error_usage(&largest->doubt, "%s", sweep->doubt.message);
+    return valid;
+}
+
+/* What would fail every run alike is refused before the first. */
+static int start(const struct sweep *sweep, struct launch *largest, struct error *error)
+{
     struct invocation invocation = {0};
     struct strvec script = {0};
-    struct settings *settings = &launch.settings;
+    struct settings *settings = &largest->settings;
     int status = 0;
-    bool ready = sweep_launch(sweep, point, &launch, error);
-    run_voice_doubt(&launch);
-    if (ready && (settings->gdb_ranks || settings->on_failure == ON_FAILURE_DEBUG) &&
-        !settings->gdb_script)
-        ready = error_usage(error, "a study's runs have no terminal for the debugger; add "
-                                   "gdb-script, or use `rankrun run`");
-    if (ready && settings->dry_run)
+    run_voice_doubt(largest);
+    if ((settings->gdb_ranks || settings->on_failure == ON_FAILURE_DEBUG) && !settings->gdb_script)
+        error_usage(error, "a study's runs have no terminal for the debugger; add gdb-script, or "
+                           "use `rankrun run`");
+    else if (settings->dry_run)
         show_points(sweep, error);
-    else if (ready && invocation_read(&invocation, launch.words.items, settings, error) &&
+    else if (run_read_invocation(largest, &invocation, error) &&
              preflight_check(settings, &invocation.shape, &script, error))
         status = conduct(sweep, settings, invocation.mpirun.version, error);
     strvec_clear(&script);
     invocation_clear(&invocation);
-    launch_clear(&launch);
-    json_decref(point);
     return status;
 }
 
@@ -130,10 +146,11 @@ int command_study(char *const *arguments, struct settings *settings, struct erro
     (void)settings;
     struct recipe recipe = {0};
     struct sweep sweep = {0};
+    struct launch largest = {0};
     int status = 0;
-    if (recipe_load(&recipe, arguments, error) && sweep_read(&sweep, &recipe, true, error) &&
-        sweep_check(&sweep, error))
-        status = start(&sweep, error);
+    if (recipe_load(&recipe, arguments, error) && study_prepare(&recipe, &sweep, &largest, error))
+        status = start(&sweep, &largest, error);
+    launch_clear(&largest);
     sweep_clear(&sweep);
     recipe_clear(&recipe);
     return status;

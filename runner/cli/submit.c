@@ -18,12 +18,9 @@ static bool prepare_study(struct recipe *recipe, struct launch *largest, struct 
 {
     struct sweep sweep = {0};
     char *folder = study_folder(recipe);
-    bool valid = sweep_read(&sweep, recipe, true, error) && sweep_check(&sweep, error) &&
-                 ledger_check(&sweep, folder, error);
+    const bool valid =
+        study_prepare(recipe, &sweep, largest, error) && ledger_check(&sweep, folder, error);
     free(folder);
-    json_t *point = valid ? sweep_point(&sweep, sweep.point_count - 1) : NULL;
-    valid = valid && sweep_launch(&sweep, point, largest, error);
-    json_decref(point);
     sweep_clear(&sweep);
     return valid;
 }
@@ -55,7 +52,17 @@ static void hand_over(const char *script, struct error *error)
                  strerror(errno));
 }
 
-static void submit(const struct recipe *recipe, bool is_study, const struct launch *largest,
+/* As for a job on other nodes, which may have a tool that this one lacks. */
+static bool check_options(struct launch *largest, struct error *error)
+{
+    const struct job_shape shape = {.rank_count = largest->ranks, .may_span = true};
+    struct strvec script = {0};
+    const bool valid = preflight_check(&largest->settings, &shape, &script, error);
+    strvec_clear(&script);
+    return valid;
+}
+
+static void submit(const struct recipe *recipe, bool is_study, struct launch *largest,
                    struct error *error)
 {
     const struct settings *settings = &largest->settings;
@@ -70,7 +77,7 @@ static void submit(const struct recipe *recipe, bool is_study, const struct laun
                            "on-failure: hold and `rankrun attach`");
         return;
     }
-    if (largest->ranks && !preflight_check_ranks(settings, largest->ranks, error))
+    if (!check_options(largest, error))
         return;
     run_voice_doubt(largest);
     struct strvec command = {0};

@@ -25,11 +25,17 @@ static const char *exported_devices(const struct parameters *parameters)
 bool invocation_read(struct invocation *invocation, char *const *arguments,
                      struct settings *settings, struct error *error)
 {
-    struct command_line *line = &invocation->line;
     char *named = command_line_find_mpirun(arguments);
     const bool found = mpirun_find(&invocation->mpirun, named ? named : settings->mpirun, error);
     free(named);
-    if (!found || !command_line_split(line, arguments, invocation->mpirun.major, settings, error))
+    return found && invocation_split(invocation, arguments, settings, error);
+}
+
+bool invocation_split(struct invocation *invocation, char *const *arguments,
+                      struct settings *settings, struct error *error)
+{
+    struct command_line *line = &invocation->line;
+    if (!command_line_split(line, arguments, invocation->mpirun.major, settings, error))
         return false;
     invocation->starts_no_job = command_line_find(line, MEANS_INFORMATION);
     if (!line->program_count && !invocation->starts_no_job &&

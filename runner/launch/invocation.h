@@ -21,6 +21,9 @@ struct invocation {
 /* Finds mpirun and splits the arguments, which end with NULL. Adds to the settings. */
 bool invocation_read(struct invocation *invocation, char *const *arguments,
                      struct settings *settings, struct error *error);
+/* The same, once mpirun has been found. */
+bool invocation_split(struct invocation *invocation, char *const *arguments,
+                      struct settings *settings, struct error *error);
 /* Builds the command. machine_cache, which may be NULL, keeps any discovery for the agents. */
 bool invocation_complete(struct invocation *invocation, const struct settings *settings,
                          const char *machine_cache, struct error *error);

@@ -31,6 +31,22 @@ static const struct figure_column {
     {"efficiency_high", offsetof(struct result_point, scaling.efficiency.high)},
 };
 
+/* The CSV's columns on either side of those. */
+#define STUDY_COLUMN "study"
+#define COUNT_COLUMNS "ranks,runs,failed"
+#define LAST_COLUMNS "unit,shared_gpu,shared_core"
+
+bool summary_has_column(const char *name)
+{
+    struct strvec names = {0};
+    strvec_split(&names, STUDY_COLUMN "," COUNT_COLUMNS "," LAST_COLUMNS, ",");
+    for (size_t column = 0; column < COUNT_OF(figure_columns); column++)
+        strvec_add(&names, figure_columns[column].name);
+    const bool found = strvec_contains(&names, name);
+    strvec_clear(&names);
+    return found;
+}
+
 static double figure_of(const struct result_point *point, size_t column)
 {
     return *(const double *)((const char *)point + figure_columns[column].offset);
@@ -107,13 +123,13 @@ static void write_row(FILE *out, const struct overlay *overlay, const struct res
 void summary_write_csv(FILE *out, const struct overlay *overlay)
 {
     if (overlay->study_count > 1)
-        write_field(out, "study");
+        write_field(out, STUDY_COLUMN);
     for (size_t index = 0; index < overlay->parameters.count; index++)
         write_field(out, overlay->parameters.items[index]);
-    fputs("ranks,runs,failed,", out);
+    fputs(COUNT_COLUMNS ",", out);
     for (size_t column = 0; column < COUNT_OF(figure_columns); column++)
         write_field(out, figure_columns[column].name);
-    fputs("unit,shared_gpu,shared_core\n", out);
+    fputs(LAST_COLUMNS "\n", out);
     for (size_t index = 0; index < overlay->series_count; index++)
         for (size_t at = 0; at < overlay->series[index]->point_count; at++)
             write_row(out, overlay, overlay->series[index], &overlay->series[index]->points[at]);

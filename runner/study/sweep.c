@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "control/message.h"
+#include "study/summary.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -90,6 +91,14 @@ static const struct node *read_values(struct recipe *recipe, const struct node *
     return error->message ? NULL : values;
 }
 
+static bool has_comma(const struct node *values)
+{
+    bool found = values->text && strchr(values->text, ',');
+    for (size_t index = 0; index < values->count; index++)
+        found = found || has_comma(values->items[index]);
+    return found;
+}
+
 static bool read_parameters(struct sweep *sweep, const struct node *study, struct error *error)
 {
     const struct node *given = node_get(study, "parameters");
@@ -98,11 +107,19 @@ static bool read_parameters(struct sweep *sweep, const struct node *study, struc
     sweep->point_count = sweep->rank_count;
     for (size_t index = 0; index < node_count(given) && sweep->point_count <= SWEEP_POINT_LIMIT;
          index++) {
-        const struct node *values =
-            read_values(sweep->recipe, given->keys[index], given->items[index], error);
+        const struct node *name = given->keys[index];
+        if (summary_has_column(name->text))
+            return node_error(name, error,
+                              "summary.csv has a column '%s' of its own; give the parameter "
+                              "another name",
+                              name->text);
+        const struct node *values = read_values(sweep->recipe, name, given->items[index], error);
         if (!values)
             return false;
-        node_put(lists, given->keys[index], values);
+        if (has_comma(values) && !has_comma(given->items[index]))
+            node_blame(values->items[0], &sweep->doubt,
+                       "'%.80s' is one value; list several in the file", values->items[0]->text);
+        node_put(lists, name, values);
         sweep->point_count *= values->count;
     }
     return sweep->point_count <= SWEEP_POINT_LIMIT ||
@@ -143,6 +160,39 @@ bool sweep_read(struct sweep *sweep, struct recipe *recipe, bool takes_ranks, st
            metric_read(&sweep->metric, node_get(study, "metric"), error);
 }
 
+/* NULL if the point has an error. */
+static char *command_at(const struct sweep *sweep, size_t index)
+{
+    json_t *point = sweep_point(sweep, index);
+    struct launch launch = {0};
+    struct error error = {0};
+    char *command = sweep_launch(sweep, point, &launch, &error) ? launch_to_text(&launch, 0) : NULL;
+    error_clear(&error);
+    launch_clear(&launch);
+    json_decref(point);
+    return command;
+}
+
+/* As after $size or {size}: the curves would differ by chance alone. */
+static void doubt_unused(struct sweep *sweep)
+{
+    size_t stride = sweep->point_count;
+    for (size_t index = 0; index < sweep->parameters->count; index++) {
+        const struct node *name = sweep->parameters->keys[index];
+        stride /= sweep->parameters->items[index]->count;
+        if (sweep->parameters->items[index]->count == 1)
+            continue;
+        char *first = command_at(sweep, 0);
+        char *second = command_at(sweep, stride);
+        if (text_equals(first, second))
+            node_blame(name, &sweep->doubt,
+                       "the values of '%s' give the same command; write ${%s} where they belong",
+                       name->text, name->text);
+        free(second);
+        free(first);
+    }
+}
+
 bool sweep_check(struct sweep *sweep, struct error *error)
 {
     bool only_kernels = true;
@@ -158,6 +208,7 @@ bool sweep_check(struct sweep *sweep, struct error *error)
     }
     if (only_kernels && sweep->metric.source == METRIC_WALL)
         metric_use_kernel(&sweep->metric, sweep->is_weak);
+    doubt_unused(sweep);
     return !error->message;
 }
 
@@ -232,5 +283,6 @@ void sweep_clear(struct sweep *sweep)
 {
     free(sweep->ranks);
     metric_clear(&sweep->metric);
+    error_clear(&sweep->doubt);
     *sweep = (struct sweep){0};
 }

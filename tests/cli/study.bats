@@ -151,9 +151,27 @@ END
     assert_refused 2 "--repeats" "to 100000"
     study --gdb 0
     assert_refused 2 "no terminal"
+    study --ranks 1,2 --wrap 1:time
+    assert_refused 2 "--wrap"
+    launch rankrun study <(echo '{command: a, workdir: b, study: {ranks: 1}}') --out out
+    assert_refused 2 "there is no folder $PWD/b"
+    launch rankrun study <(echo '{command: a, study: {ranks: 1, parameters: {runs: 1}}}') --out out
+    assert_refused 2 "summary.csv has a column 'runs'"
     launch rankrun study job.yaml --out program/out
     assert_refused 1 "cannot write program/out"
     [[ ! -e out && ! -e calls ]]
+}
+
+@test "a sweep that changes nothing, or a list given to --set, gets a notice" {
+    write_job 'ranks: [1, 2], parameters: {size: [8, 9], word: [a, b]}' './program $size ${word}'
+    study --dry-run
+    assert_stderr_contains "job.yaml:4:31: the values of 'size' give the same command"
+    write_job 'ranks: [1, 2], parameters: {grid: ["1,2", "2,1"], word: [a, b]}' 'a ${grid} ${word}'
+    study --dry-run --set word=a,b
+    assert_equal "$stderr" "rankrun: --set: 'a,b' is one value; list several in the file"
+    study --dry-run --set grid=2,2
+    assert_success
+    assert_equal "$stderr" ""
 }
 
 @test "--dry-run lists the points" {

@@ -76,6 +76,8 @@ directives() {
     assert_refused 2 "no terminal"
     launch rankrun submit job.yaml --wrap 4:time
     assert_refused 2 "--wrap"
+    launch rankrun submit job.yaml --hang-timeout 5m --on-failure none
+    assert_refused 2 "--hang-timeout needs the probe"
     launch rankrun submit <(cat job.yaml)
     assert_refused 2 "has to be a file"
     launch env PATH="$BUILD/bin" rankrun submit job.yaml

@@ -1,10 +1,14 @@
 #include "config/launch.h"
 
 #include "base/words.h"
-#include "launch/mpirun_options.h"
 #include "options/options.h"
 
 #include <stdlib.h>
+
+bool launch_is_workdir(const struct mpirun_option *option)
+{
+    return text_equals(option->name, "wdir") || text_equals(option->name, "wd");
+}
 
 void launch_spell(const struct launch *launch, unsigned left_out, struct strvec *words)
 {

@@ -2,6 +2,7 @@
 #ifndef RANKRUN_CONFIG_LAUNCH_H
 #define RANKRUN_CONFIG_LAUNCH_H
 
+#include "launch/mpirun_options.h"
 #include "options/settings.h"
 
 /* Starts zeroed. */
@@ -16,6 +17,8 @@ struct launch {
     struct error missing_workdir;    /* no error yet: other nodes may have the folder */
 };
 
+/* Whether the option names the folder that a program starts in. */
+bool launch_is_workdir(const struct mpirun_option *option);
 /* Adds the words that would follow "rankrun", without the options that have these traits. */
 void launch_spell(const struct launch *launch, unsigned left_out, struct strvec *words);
 /* The same as a whole command line. The caller frees it. */

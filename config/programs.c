@@ -8,11 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool is_workdir(const struct mpirun_option *option)
-{
-    return text_equals(option->name, "wdir") || text_equals(option->name, "wd");
-}
-
 /* What the option at these words sets, alike for all its spellings. The caller frees it. */
 static char *subject_of(char *const *words)
 {
@@ -29,7 +24,7 @@ static char *subject_of(char *const *words)
     case MEANS_HOSTFILE:
         return mem_strdup("hosts");
     default:
-        return mem_strdup(is_workdir(option) ? "wdir" : option->name);
+        return mem_strdup(launch_is_workdir(option) ? "wdir" : option->name);
     }
 }
 
@@ -89,7 +84,8 @@ static void pick_repeated(const struct strvec *words, struct strvec *repeated)
     for (size_t index = 0; index < words->count;) {
         const struct mpirun_option *option = NULL;
         const size_t end = index + mpirun_option_words(words->items[index], &option);
-        for (; (option->meaning == MEANS_EXPORT || is_workdir(option)) && index < end; index++)
+        for (; (option->meaning == MEANS_EXPORT || launch_is_workdir(option)) && index < end;
+             index++)
             strvec_add(repeated, words->items[index]);
         index = end;
     }

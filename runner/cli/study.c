@@ -78,6 +78,14 @@ static int report_ending(const struct campaign *campaign)
     return failures ? STATUS_FAILURE : 0;
 }
 
+/* Even with --quiet: with no run left to make, the old figures would pass for the new build's. */
+static void warn_of_rebuild(const struct ledger *ledger, const char *folder)
+{
+    struct error doubt = {0};
+    ledger_doubt(ledger, folder, &doubt);
+    command_conclude(0, &doubt);
+}
+
 static int conduct(const struct sweep *sweep, const struct settings *settings,
                    const char *mpi_version, struct error *error)
 {
@@ -95,6 +103,7 @@ static int conduct(const struct sweep *sweep, const struct settings *settings,
         progress_count(&ledger, &done, &total);
         if (done && !settings->quiet)
             fprintf(stderr, "rankrun: %zu of %zu runs are in %s already\n", done, total, folder);
+        warn_of_rebuild(&ledger, folder);
         if (campaign_run(&campaign, error) && publish_study(folder, stdout, error))
             status = report_ending(&campaign);
     }

@@ -18,8 +18,8 @@ static bool prepare_study(struct recipe *recipe, struct launch *largest, struct 
 {
     struct sweep sweep = {0};
     char *folder = study_folder(recipe);
-    const bool valid =
-        study_prepare(recipe, &sweep, largest, error) && ledger_check(&sweep, folder, error);
+    const bool valid = study_prepare(recipe, &sweep, largest, error) &&
+                       ledger_check(&sweep, folder, &largest->doubt, error);
     free(folder);
     sweep_clear(&sweep);
     return valid;

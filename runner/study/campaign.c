@@ -5,6 +5,7 @@
 #include "base/toolkit.h"
 #include "control/message.h"
 #include "control/sockets.h"
+#include "study/builds.h"
 #include "study/outcome.h"
 
 #include <errno.h>
@@ -43,16 +44,21 @@ static bool record_point(struct campaign *campaign, size_t index, json_t *point,
                          struct error *error)
 {
     json_t *placement = outcome_placement(outcome);
-    const json_t *known = campaign->ledger->tallies[index].placement;
+    const struct tally *tally = &campaign->ledger->tallies[index];
     /* A rank that ends at once can be gone before its agent has been heard. */
     const bool is_whole = json_array_size(placement) >= (size_t)launch->ranks;
-    if (known && (outcome->status != 0 || !is_whole || json_equal(known, placement))) {
+    if (tally->placement && (outcome->status != 0 || !is_whole)) {
+        json_decref(placement);
+        placement = json_incref(tally->placement);
+    }
+    if (json_equal(tally->placement, placement) && json_equal(tally->builds, campaign->builds)) {
         json_decref(placement);
         return true;
     }
     char *command = launch_to_text(launch, OPTION_WATCHES);
     json_t *record = message_put_text(record_about("point", point), "command", command);
     free(command);
+    message_put(record, "builds", json_incref(campaign->builds));
     return ledger_add(campaign->ledger, message_put(record, "placement", placement), error);
 }
 
@@ -145,11 +151,14 @@ static bool run_once(struct campaign *campaign, size_t index, const char *type, 
         progress_tick, &campaign->progress};
     if (folder)
         progress_begin(&campaign->progress, label);
+    campaign->builds = folder ? builds_of(&launch, campaign->ledger->digests) : NULL;
     const bool done =
         folder && attempt_run(&request, &outcome, error) &&
         conclude(campaign, index, message_put_int(record_about(type, point), "repeat", repeat),
                  &request, &outcome, error);
     json_decref(outcome.hellos);
+    json_decref(campaign->builds);
+    campaign->builds = NULL;
     launch_clear(&launch);
     free(folder);
     free(label);

@@ -13,7 +13,8 @@ struct campaign {
     attempt_launcher *launcher;
 
     bool has_begun;
-    int signal; /* that stopped it, or 0 */
+    json_t *builds; /* of the run under way, from before its start */
+    int signal;     /* that stopped it, or 0 */
 };
 
 /* A run that fails is no error. */

@@ -4,7 +4,7 @@
  *
  *   study    the first line: what is measured, and how
  *   machine  once for each `rankrun study` that ran anything
- *   point    a point's command and placement, before its first run and when the placement changes
+ *   point    a point's command, builds and placement, before its first run and when they change
  *   warm-up  a run that does not count
  *   sample   one that does
  */

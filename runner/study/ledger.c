@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "control/message.h"
+#include "study/builds.h"
 #include "study/journal.h"
 #include "study/records.h"
 
@@ -48,8 +49,11 @@ static void count(struct ledger *ledger, json_t *record)
     char *key = key_of(record);
     const json_t *index = json_object_get(ledger->indices, key);
     free(key);
-    if (!index)
+    if (!index) {
+        /* A point that the sweep no longer has is still in the results. */
+        json_object_update(ledger->measured_builds, json_object_get(record, "builds"));
         return;
+    }
     struct tally *tally = &ledger->tallies[json_integer_value(index)];
     tally->samples += is_sample;
     tally->warm_ups += is_run && !is_sample;
@@ -59,7 +63,11 @@ static void count(struct ledger *ledger, json_t *record)
     if (message_is(record, "point")) {
         json_decref(tally->placement);
         tally->placement = json_incref(json_object_get(record, "placement"));
+        json_decref(tally->builds);
+        tally->builds = json_incref(json_object_get(record, "builds"));
     }
+    if (is_sample && has_value)
+        json_object_update(ledger->measured_builds, tally->builds);
 }
 
 static bool has_same_names(const json_t *names, const struct node *parameters)
@@ -129,8 +137,10 @@ static void forget(struct ledger *ledger)
 {
     for (size_t index = 0; index < ledger->sweep->point_count; index++) {
         json_decref(ledger->tallies[index].placement);
+        json_decref(ledger->tallies[index].builds);
         ledger->tallies[index] = (struct tally){0};
     }
+    json_object_clear(ledger->measured_builds);
     ledger->has_value = false;
 }
 
@@ -139,7 +149,9 @@ static struct ledger ledger_of(const struct sweep *sweep)
     const struct ledger ledger = {.sweep = sweep,
                                   .journal = -1,
                                   .tallies = mem_alloc(sweep->point_count, sizeof(struct tally)),
-                                  .indices = mem_check(json_object())};
+                                  .indices = mem_check(json_object()),
+                                  .measured_builds = mem_check(json_object()),
+                                  .digests = mem_check(json_object())};
     for (size_t index = 0; index < sweep->point_count; index++) {
         json_t *point = sweep_point(sweep, index);
         char *key = key_of(point);
@@ -191,11 +203,23 @@ bool ledger_open(struct ledger *ledger, const struct sweep *sweep, const char *f
     return journal_append(ledger->journal, header_of(sweep), error);
 }
 
-bool ledger_check(const struct sweep *sweep, const char *folder, struct error *error)
+void ledger_doubt(const struct ledger *ledger, const char *folder, struct error *doubt)
+{
+    const char *program = builds_find_changed(ledger->measured_builds, ledger->digests);
+    if (program)
+        error_usage(doubt,
+                    "%s has changed since it was measured in %s; those runs still count, and are "
+                    "not made again. To measure the new build alone, give another --out",
+                    program, folder);
+}
+
+bool ledger_check(const struct sweep *sweep, const char *folder, struct error *doubt,
+                  struct error *error)
 {
     struct ledger ledger = ledger_of(sweep);
     const bool valid =
         !journal_exists(folder) || review_folder(&ledger, folder, &(bool){false}, error);
+    ledger_doubt(&ledger, folder, doubt);
     ledger_close(&ledger);
     return valid;
 }
@@ -215,5 +239,7 @@ void ledger_close(struct ledger *ledger)
     forget(ledger);
     free(ledger->tallies);
     json_decref(ledger->indices);
+    json_decref(ledger->measured_builds);
+    json_decref(ledger->digests);
     *ledger = (struct ledger){0};
 }

@@ -11,6 +11,7 @@ struct tally {
     int failed_warm_ups;
     double wall_seconds; /* of all of these */
     json_t *placement;   /* as last recorded; NULL before the first run */
+    json_t *builds;      /* the same */
 };
 
 /* Starts zeroed. */
@@ -20,7 +21,9 @@ struct ledger {
     struct tally *tallies; /* for each of the sweep's points */
     json_t *indices;       /* of those, by a point's key */
     size_t runs;
-    bool has_value; /* the metric has been found once */
+    bool has_value;          /* the metric has been found once */
+    json_t *measured_builds; /* each program's latest with a measured sample */
+    json_t *digests;         /* the cache for builds.h */
 };
 
 /*
@@ -29,8 +32,11 @@ struct ledger {
  */
 bool ledger_open(struct ledger *ledger, const struct sweep *sweep, const char *folder,
                  struct error *error);
-/* Only refuses what ledger_open would, and writes nothing. */
-bool ledger_check(const struct sweep *sweep, const char *folder, struct error *error);
+/* Sets the doubt if a program is no longer the one that was measured. */
+void ledger_doubt(const struct ledger *ledger, const char *folder, struct error *doubt);
+/* Only refuses and doubts what those two would, and writes nothing. */
+bool ledger_check(const struct sweep *sweep, const char *folder, struct error *doubt,
+                  struct error *error);
 /* Stores a record, and takes the reference. */
 bool ledger_add(struct ledger *ledger, json_t *record, struct error *error);
 void ledger_close(struct ledger *ledger);

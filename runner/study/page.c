@@ -70,6 +70,15 @@ static void open_list(FILE *out, const char *title, size_t length)
             length <= LONGEST_OPEN_LIST ? " open" : "", title, length);
 }
 
+static void write_warnings(FILE *out, const struct overlay *overlay)
+{
+    struct strvec warnings = {0};
+    wording_warnings(overlay, &warnings);
+    for (size_t index = 0; index < warnings.count; index++)
+        write_element(out, "<p><strong>", warnings.items[index], "</strong></p>\n");
+    strvec_clear(&warnings);
+}
+
 static void write_findings(FILE *out, const struct overlay *overlay)
 {
     const bool folded = overlay->series_count > LONGEST_OPEN_LIST;
@@ -148,6 +157,25 @@ static void write_machines(FILE *out, const struct results *study)
             strvec_add(&cells,
                        message_text(json_array_get(study->machines, index), fields[field], "-"));
     write_table(out, &cells, COUNT_OF(fields));
+}
+
+static void write_builds(FILE *out, const struct results *study)
+{
+    struct strvec cells = {0};
+    strvec_split(&cells, "PROGRAM,SHA-256,MEASURED RUNS", ",");
+    const size_t columns = cells.count;
+    const char *program = NULL;
+    json_t *builds = NULL;
+    json_object_foreach(study->build_runs, program, builds) {
+        const char *digest = NULL;
+        const json_t *runs = NULL;
+        json_object_foreach(builds, digest, runs) {
+            strvec_add(&cells, program);
+            strvec_add(&cells, digest);
+            strvec_addf(&cells, "%" JSON_INTEGER_FORMAT, json_integer_value(runs));
+        }
+    }
+    write_table(out, &cells, columns);
 }
 
 /* Such as "4 × NVIDIA H100". */
@@ -249,6 +277,7 @@ void page_write(FILE *out, const struct overlay *overlay)
         write_element(out, "", metric, "</p>\n");
         free(metric);
     }
+    write_warnings(out, overlay);
     write_findings(out, overlay);
     write_figures(out, overlay);
     write_summary(out, overlay);
@@ -259,6 +288,7 @@ void page_write(FILE *out, const struct overlay *overlay)
         if (several)
             write_element(out, "<h3>", study->name, "</h3>\n");
         write_machines(out, study);
+        write_builds(out, study);
         write_hosts(out, study);
         write_commands(out, overlay, study);
         write_placements(out, study);

@@ -11,6 +11,7 @@ enum field_kind {
     FIELD_RANK_COUNT,
     FIELD_POSITIVE,
     FIELD_OBJECT,
+    FIELD_NAMED_TEXTS,
     FIELD_TEXTS,
     FIELD_OBJECTS,
 };
@@ -22,6 +23,7 @@ static const char *const kind_names[] = {
     [FIELD_RANK_COUNT] = "a rank count",
     [FIELD_POSITIVE] = "a number above 0",
     [FIELD_OBJECT] = "an object",
+    [FIELD_NAMED_TEXTS] = "an object of strings",
     [FIELD_TEXTS] = "a list of strings",
     [FIELD_OBJECTS] = "a list of objects",
 };
@@ -74,6 +76,7 @@ static const struct field point_fields[] = {
     {.name = "parameters", .kind = FIELD_OBJECT},
     {.name = "ranks", .kind = FIELD_RANK_COUNT, .required = true},
     {.name = "command", .kind = FIELD_TEXT},
+    {.name = "builds", .kind = FIELD_NAMED_TEXTS},
     {.name = "placement", .kind = FIELD_OBJECTS, .members = rank_fields},
     {0},
 };
@@ -109,7 +112,17 @@ static bool is_list_of(const json_t *list, json_type type)
     return json_is_array(list);
 }
 
-static bool has_kind(const json_t *value, enum field_kind kind)
+static bool is_object_of_texts(json_t *object)
+{
+    const char *name = NULL;
+    const json_t *value = NULL;
+    json_object_foreach(object, name, value)
+        if (!json_is_string(value))
+            return false;
+    return json_is_object(object);
+}
+
+static bool has_kind(json_t *value, enum field_kind kind)
 {
     switch (kind) {
     case FIELD_TEXT:
@@ -124,6 +137,8 @@ static bool has_kind(const json_t *value, enum field_kind kind)
         return json_number_value(value) > 0;
     case FIELD_OBJECT:
         return json_is_object(value);
+    case FIELD_NAMED_TEXTS:
+        return is_object_of_texts(value);
     case FIELD_TEXTS:
         return is_list_of(value, JSON_STRING);
     case FIELD_OBJECTS:
@@ -135,7 +150,7 @@ static bool has_kind(const json_t *value, enum field_kind kind)
 static bool check_fields(const json_t *object, const struct field *fields, struct error *error)
 {
     for (const struct field *field = fields; field->name; field++) {
-        const json_t *value = json_object_get(object, field->name);
+        json_t *value = json_object_get(object, field->name);
         if (!field->required && (!value || json_is_null(value)))
             continue;
         if (field->choices[0] && !text_among(json_string_value(value), field->choices))

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "control/message.h"
+#include "study/builds.h"
 #include "study/escape.h"
 #include "study/journal.h"
 #include "study/records.h"
@@ -165,6 +166,8 @@ static void read_point(struct reader *reader, struct result_series *series, cons
 {
     struct result_point *point = find_point(reader, series, record);
     mem_replace(&point->command, message_text(record, "command", NULL));
+    json_decref(point->builds);
+    point->builds = json_incref(json_object_get(record, "builds"));
     const json_t *placement = json_object_get(record, "placement");
     if (json_array_size(placement) == 0)
         return;
@@ -210,6 +213,7 @@ static bool read_run(struct reader *reader, struct result_series *series, json_t
         mem_replace(&series->unit, unit);
     else if (unit && !text_equals(unit, series->unit))
         return error_usage(error, "\"unit\" differs from that of the rest of the series");
+    builds_count(reader->study->build_runs, point->builds);
     point->values = grow(point->values, point->runs, sizeof *point->values);
     point->values[point->runs++] = json_number_value(json_object_get(record, "value"));
     return true;
@@ -285,6 +289,7 @@ struct results *results_load(const char *folder, struct error *error)
     study->folder = mem_strdup(folder);
     study->machines = mem_check(json_array());
     study->placements = mem_check(json_array());
+    study->build_runs = mem_check(json_object());
     study->hosts = mem_check(json_object());
     struct reader reader = {
         .study = study,
@@ -318,6 +323,7 @@ static void clear_series(struct result_series *series)
     for (size_t index = 0; index < series->point_count; index++) {
         free(series->points[index].values);
         free(series->points[index].command);
+        json_decref(series->points[index].builds);
         free(series->points[index].placements);
     }
     free(series->points);
@@ -339,6 +345,7 @@ void results_destroy(struct results *study)
     json_decref(study->machines);
     json_decref(study->placements);
     json_decref(study->hosts);
+    json_decref(study->build_runs);
     strvec_clear(&study->parameters);
     free(study->name);
     free(study->folder);

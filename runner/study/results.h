@@ -24,6 +24,7 @@ struct result_point {
     struct estimate median;
     struct scaling_figures scaling;
     char *command;      /* may be NULL */
+    json_t *builds;     /* the latest; may be NULL */
     size_t *placements; /* indices into the study's */
     size_t placement_count;
 };
@@ -56,6 +57,7 @@ struct results {
     json_t *machines;                /* an array of the journal's records */
     json_t *placements;              /* an array of the distinct ones, as results_placement reads */
     json_t *hosts;                   /* host name -> { PCI address -> model or null } */
+    json_t *build_runs;              /* program -> { SHA-256 -> measured runs } */
     struct result_failure *failures; /* the first FAILURES_KEPT */
     size_t failure_count;            /* of all, with warm-ups */
 };

@@ -91,6 +91,7 @@ void summary_write_text(FILE *out, const struct overlay *overlay)
     for (size_t index = 0; index < overlay->series_count; index++)
         print_line(out, wording_finding(overlay, overlay->series[index]));
     wording_notes(overlay, &texts);
+    wording_warnings(overlay, &texts);
     for (size_t index = 0; index < texts.count; index++)
         fprintf(out, "%s\n", texts.items[index]);
     strvec_clear(&texts);

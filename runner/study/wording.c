@@ -146,6 +146,21 @@ char *wording_finding(const struct overlay *overlay, const struct result_series 
     return finding;
 }
 
+void wording_warnings(const struct overlay *overlay, struct strvec *warnings)
+{
+    for (size_t index = 0; index < overlay->study_count; index++) {
+        const struct results *study = overlay->studies[index];
+        const char *program = NULL;
+        const json_t *builds = NULL;
+        json_object_foreach(study->build_runs, program, builds) {
+            if (json_object_size(builds) > 1)
+                strvec_take(warnings,
+                            as_line(mem_format("Warning: the figures of %s mix %zu builds of %s.",
+                                               study->name, json_object_size(builds), program)));
+        }
+    }
+}
+
 void wording_notes(const struct overlay *overlay, struct strvec *notes)
 {
     const struct survey survey = take_survey(overlay);

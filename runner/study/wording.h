@@ -17,6 +17,8 @@ char *wording_metric(const struct results *study);
 char *wording_label(const struct overlay *overlay, const struct result_series *series);
 /* The base case, and where efficiency first drops under the threshold. */
 char *wording_finding(const struct overlay *overlay, const struct result_series *series);
+/* Adds what puts the figures themselves in doubt. */
+void wording_warnings(const struct overlay *overlay, struct strvec *warnings);
 /* Adds what a reader has to know about this table. */
 void wording_notes(const struct overlay *overlay, struct strvec *notes);
 

@@ -21,7 +21,8 @@ write_journal() {
         }
         function point(rank) {
             start("point")
-            printf ",\"command\":\"rankrun -n %d ./solver %d\",\"placement\":[", ranks, size
+            printf ",\"command\":\"rankrun -n %d ./solver %d\"", ranks, size
+            printf ",\"builds\":{\"./solver\":\"%064d\"},\"placement\":[", 1
             for (rank = 0; ranks <= 16 && rank < ranks; rank++)
                 printf "%s{\"rank\":%d,\"host\":\"node%d\",\"gpu\":\"0000:0%d:00.0\",\"model\":" \
                     "\"NVIDIA H100\",\"cpus\":\"%d-%d\"}", rank ? "," : "", rank, rank / 4,

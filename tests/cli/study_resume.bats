@@ -123,6 +123,44 @@ resumes_after() {
     cmp before out/samples.jsonl
 }
 
+@test "a rebuilt program is reported, and its builds are in the results" {
+    write_job 'ranks: [1, 2], repeats: 1, warm-ups: 0'
+    study --ranks 1
+    local old new
+    old=$(sha256sum <program | cut -d ' ' -f 1)
+    touch program
+    study
+    assert_lacks "$stderr$output" build
+    echo '# faster' >>program
+    new=$(sha256sum <program | cut -d ' ' -f 1)
+    launch rankrun submit job.yaml --out out --ranks 4 --dry-run
+    assert_stderr_contains "./program has changed since it was measured in out"
+    study --quiet
+    assert_stderr_contains "./program has changed since it was measured in out"
+    assert_lacks "$output" mix
+    study --ranks 2 --repeats 2
+    assert_success
+    assert_output_contains "the figures of job mix 2 builds of ./program"
+    assert_equal "$(records point '.builds["./program"]')" "$old $old $new"
+    assert_contains "$(<out/report.html)" "mix 2 builds"
+    assert_contains "$(<out/report.html)" "<td>$old</td><td>2</td>"
+    assert_contains "$(<out/report.html)" "<td>$new</td><td>1</td>"
+}
+
+@test "every program's build is recorded, and one that gave no figure is no part of a mix" {
+    mkdir ocean
+    write_script ocean/model <<<'exit 1'
+    printf '%s\n' 'study: {ranks: 2, repeats: 2, warm-ups: 0}' \
+        'programs: [{command: "true", ranks: 1}, {command: ./model, workdir: ocean}]' >job.yaml
+    study --repeats 1
+    write_script ocean/model <<<'exit 0'
+    study
+    assert_equal "$(samples .outcome)" "failed ok"
+    assert_lacks "$stderr$output" build
+    assert_equal "$(records point '.builds | keys[]')" \
+        "$PWD/ocean/./model true $PWD/ocean/./model true"
+}
+
 @test "a study in which every run failed starts afresh; other failures are not repeated" {
     write_job 'ranks: 1, repeats: 2, warm-ups: 0'
     touch fail.1 fail.2 fail.3

@@ -25,20 +25,11 @@ static int launch_aloud(struct launch *launch)
     return command_conclude(status, &error);
 }
 
-static bool launch_at(const struct sweep *sweep, size_t index, struct launch *launch,
-                      struct error *error)
-{
-    json_t *point = sweep_point(sweep, index);
-    const bool valid = sweep_launch(sweep, point, launch, error);
-    json_decref(point);
-    return valid;
-}
-
 static bool show_points(const struct sweep *sweep, struct error *error)
 {
     for (size_t index = 0; index < sweep->point_count && !error->message; index++) {
         struct launch launch = {0};
-        char *command = launch_at(sweep, index, &launch, error)
+        char *command = sweep_launch_at(sweep, index, &launch, error)
                             ? launch_to_text(&launch, OPTION_WATCHES)
                             : NULL;
         if (command)
@@ -120,9 +111,9 @@ bool study_prepare(struct recipe *recipe, struct sweep *sweep, struct launch *la
     /* A tool or a hook may be for a rank that the smallest point lacks. */
     struct launch smallest = {0};
     const bool valid = sweep_read(sweep, recipe, true, error) && sweep_check(sweep, error) &&
-                       launch_at(sweep, 0, &smallest, error) &&
+                       sweep_launch_at(sweep, 0, &smallest, error) &&
                        preflight_check_ranks(&smallest.settings, smallest.ranks, error) &&
-                       launch_at(sweep, sweep->point_count - 1, largest, error);
+                       sweep_launch_at(sweep, sweep->point_count - 1, largest, error);
     launch_clear(&smallest);
     if (valid && sweep->doubt.message)
         error_usage(&largest->doubt, "%s", sweep->doubt.message);

@@ -43,13 +43,13 @@ static void forget(struct settings *settings, const struct option_row *row, size
     struct error none = {0};
     size_t by_files = 0;
     for (size_t index = 0; index < settings->given.count; index++) {
-        char *const *use = &settings->given.items[index];
-        if (index < count && options_find(*use) == row)
+        char *use = settings->given.items[index];
+        if (index < count && options_find(use) == row)
             continue;
-        if (options_undoes(*use))
-            strvec_add(&kept.given, *use);
+        if (options_undoes(use))
+            strvec_add(&kept.given, use);
         else
-            options_take(&kept, use, &(size_t){0}, &none);
+            options_take(&kept, (char *[]){use, NULL}, &(size_t){0}, &none);
         by_files += index < settings->given_by_files;
     }
     kept.given_by_files = by_files;

@@ -163,13 +163,12 @@ bool sweep_read(struct sweep *sweep, struct recipe *recipe, bool takes_ranks, st
 /* NULL if the point has an error. */
 static char *command_at(const struct sweep *sweep, size_t index)
 {
-    json_t *point = sweep_point(sweep, index);
     struct launch launch = {0};
     struct error error = {0};
-    char *command = sweep_launch(sweep, point, &launch, &error) ? launch_to_text(&launch, 0) : NULL;
+    char *command =
+        sweep_launch_at(sweep, index, &launch, &error) ? launch_to_text(&launch, 0) : NULL;
     error_clear(&error);
     launch_clear(&launch);
-    json_decref(point);
     return command;
 }
 
@@ -195,20 +194,18 @@ static void doubt_unused(struct sweep *sweep)
 
 bool sweep_check(struct sweep *sweep, struct error *error)
 {
+    doubt_unused(sweep);
     bool only_kernels = true;
     for (size_t index = 0; index < sweep->point_count && !error->message; index++) {
-        json_t *point = sweep_point(sweep, index);
         struct launch launch = {0};
-        if (sweep_launch(sweep, point, &launch, error))
+        if (sweep_launch_at(sweep, index, &launch, error))
             only_kernels =
                 only_kernels &&
                 text_equals(path_name(launch.words.items[launch.program]), "rankrun-kernel");
         launch_clear(&launch);
-        json_decref(point);
     }
     if (only_kernels && sweep->metric.source == METRIC_WALL)
         metric_use_kernel(&sweep->metric, sweep->is_weak);
-    doubt_unused(sweep);
     return !error->message;
 }
 
@@ -261,6 +258,15 @@ bool sweep_launch(const struct sweep *sweep, const json_t *point, struct launch 
     if (valid && sweep->metric.source == METRIC_KERNEL)
         ask_for_json(launch);
     node_pool_clear(&pool);
+    return valid;
+}
+
+bool sweep_launch_at(const struct sweep *sweep, size_t index, struct launch *launch,
+                     struct error *error)
+{
+    json_t *point = sweep_point(sweep, index);
+    const bool valid = sweep_launch(sweep, point, launch, error);
+    json_decref(point);
     return valid;
 }
 

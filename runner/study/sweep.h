@@ -35,6 +35,8 @@ json_t *sweep_point(const struct sweep *sweep, size_t index);
 /* Of any such object, also one that is no longer in the sweep. */
 bool sweep_launch(const struct sweep *sweep, const json_t *point, struct launch *launch,
                   struct error *error);
+bool sweep_launch_at(const struct sweep *sweep, size_t index, struct launch *launch,
+                     struct error *error);
 /* Such as "size=8192, 4 ranks". The caller frees it. */
 char *sweep_point_text(const json_t *point);
 void sweep_clear(struct sweep *sweep);

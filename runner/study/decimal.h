@@ -6,7 +6,7 @@ struct decimal {
     char text[32];
 };
 
-/* Like %.*f, but zero has no sign, and what is huge is as with %g. At most 20 decimals. */
+/* Like %.*f, but zero has no sign, and what is huge is as with %g. */
 struct decimal decimal_fixed(double value, int decimals);
 /* As with %.*g. */
 struct decimal decimal_short(double value, int digits);

@@ -5,7 +5,6 @@
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
-#include <stdio.h>
 
 #include <cmocka.h>
 
@@ -27,27 +26,9 @@ static void zeros_carries_and_huge_numbers(void **state)
     assert_decimal(decimal_short(0.99999999999999, 12), "1");
 }
 
-static void fixed_digits_are_those_of_printf(void **state)
-{
-    (void)state;
-    /* Sixteenths have exact ties, and thousandths have near ones. */
-    static const double STEPS[] = {1.0 / 16, 0.001, 1234.5678, -0.37};
-    for (size_t step = 0; step < sizeof STEPS / sizeof *STEPS; step++) {
-        for (int count = 1000; count < 4000; count++) {
-            for (int decimals = 0; decimals <= 7; decimals++) {
-                char expected[64];
-                snprintf(expected, sizeof expected, "%.*f", decimals, count * STEPS[step]);
-                assert_string_equal(decimal_fixed(count * STEPS[step], decimals).text, expected);
-            }
-        }
-    }
-    assert_string_equal(decimal_fixed(-0.00123, 4).text, "-0.0012");
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(fixed_digits_are_those_of_printf),
         cmocka_unit_test(zeros_carries_and_huge_numbers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

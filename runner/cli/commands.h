@@ -9,7 +9,7 @@ struct sweep;
 
 /*
  * `arguments` follow the subcommand's name and end with NULL. The settings hold the defaults
- * and RANKRUN_OPTIONS.
+ * and RANKRUN_OPTIONS, except for a command that takes a job file.
  * Returns the exit status; an error that is set is printed, and its status wins.
  */
 typedef int command_function(char *const *arguments, struct settings *settings,
@@ -21,6 +21,7 @@ struct command {
     const char *summary;
     unsigned option_traits; /* the options that its help lists */
     command_function *run;
+    bool has_job_file; /* so it reads the defaults itself, below that */
 };
 
 /* Ends with a row whose name is NULL. */

@@ -26,9 +26,10 @@ static char *const *read_options(char *const *arguments, struct settings *settin
     size_t next = 0;
     while (arguments[next] && arguments[next][0] == '-' && !text_equals(arguments[next], "--")) {
         const struct option_row *row = options_find(arguments[next]);
+        const bool undoes = options_undoes(arguments[next]);
         if (!options_take(settings, arguments, &next, error))
             return NULL;
-        if (needs_front_end(row, settings)) {
+        if (!undoes && needs_front_end(row, settings)) {
             error_usage(error,
                         "%s needs rankrun to launch the job: in the allocation, write rankrun in "
                         "place of srun rankrun exec",

@@ -35,5 +35,6 @@ void help_print(const struct command *command)
             print_row("--", row->name, row->value, row->help);
     }
     if (!command)
-        puts("\nThey may also be given in RANKRUN_OPTIONS. The manual: man rankrun");
+        puts("\nThey may also be given in RANKRUN_OPTIONS, and --no-NAME undoes one.\n"
+             "The manual: man rankrun");
 }

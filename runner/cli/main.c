@@ -13,25 +13,28 @@
 
 const struct command command_table[] = {
     {"plan", "[-n N] [--json] [OPTIONS]", "show one node's placement, launch nothing",
-     OPTION_PLACES, command_plan},
-    {"check", "[--json] [LAUNCH OPTIONS]", "verify the installation and the GPUs", 0,
-     command_check},
-    {"ps", "[--json]", "list your running and held jobs", 0, command_ps},
+     OPTION_PLACES, command_plan, false},
+    {"check", "[--json] [LAUNCH OPTIONS]", "verify the installation and the GPUs", 0, command_check,
+     false},
+    {"ps", "[--json]", "list your running and held jobs", 0, command_ps, false},
     {"stacks", "[JOB] [--json]", "show where a running job's ranks are, and who waits for whom", 0,
-     command_stacks},
+     command_stacks, false},
     {"attach", "[JOB] [--gdb RANKS] [--gdb-script FILE | --stdio]",
-     "put the debugger on a running or held job", OPTION_DEBUGS, command_attach},
-    {"run", "FILE [-n N] [--set NAME=VALUE] [OPTIONS]", "launch from a job file", 0, command_run},
+     "put the debugger on a running or held job", OPTION_DEBUGS, command_attach, false},
+    {"run", "FILE [-n N] [--set NAME=VALUE] [OPTIONS]", "launch from a job file", 0, command_run,
+     true},
     {"study", "FILE [--out DIR] [--ranks LIST] [--repeats N] [--set NAME=VALUE] [OPTIONS]",
-     "run or resume a scaling study", 0, command_study},
+     "run or resume a scaling study", 0, command_study, true},
     {"report", "DIR... [--json] [--out DIR]",
-     "show a failed job's or a study's results again, or compare studies", 0, command_report},
+     "show a failed job's or a study's results again, or compare studies", 0, command_report,
+     false},
     {"submit", "FILE [--dry-run] [OPTIONS OF run OR study]", "hand a job or a study to Slurm", 0,
-     command_submit},
+     command_submit, true},
     {"exec", "[OPTIONS] PROGRAM [ARGS]", "after srun: place each rank, and report its failure",
-     OPTION_PLACES, command_exec},
+     OPTION_PLACES, command_exec, false},
     {0},
 };
+static const struct command LAUNCH = {.run = command_launch};
 
 static bool asks_for_help(const char *word)
 {
@@ -61,12 +64,13 @@ int command_conclude(int status, struct error *error)
     return status;
 }
 
-static int run(command_function *function, char *const *arguments)
+static int run(const struct command *command, char *const *arguments)
 {
     struct settings settings = {0};
     struct error error = {0};
-    const int status =
-        standing_load(&settings, &error) ? function(arguments, &settings, &error) : 0;
+    const int status = command->has_job_file || standing_load(&settings, &error)
+                           ? command->run(arguments, &settings, &error)
+                           : 0;
     settings_clear(&settings);
     return command_conclude(status, &error);
 }
@@ -82,7 +86,7 @@ int main(int argc, char **argv)
     }
     /* Build systems read mpirun's own --version and --help to learn which MPI this is. */
     if (text_among(path_name(argv[0]), (const char *const[]){"mpirun", "mpiexec", NULL}))
-        return run(command_launch, argv + 1);
+        return run(&LAUNCH, argv + 1);
 
     if (text_equals(argv[1], "--complete")) {
         complete_print(argv + 2, (size_t)argc - 2);
@@ -97,5 +101,5 @@ int main(int argc, char **argv)
     }
     if (text_among(argv[1], (const char *const[]){"--version", "-version", "-V", NULL}))
         return puts("rankrun " RANKRUN_VERSION) < 0;
-    return command->name ? run(command->run, argv + 2) : run(command_launch, argv + 1);
+    return command->name ? run(command, argv + 2) : run(&LAUNCH, argv + 1);
 }

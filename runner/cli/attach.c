@@ -1,6 +1,7 @@
 /* rankrun attach: the console, or a debugger elsewhere, on a job that is running. */
 #include "base/child.h"
 #include "base/loop.h"
+#include "base/path.h"
 #include "cli/commands.h"
 #include "cli/reach.h"
 #include "control/message.h"
@@ -8,8 +9,13 @@
 #include "debug/tunnel.h"
 #include "options/options.h"
 
+#include <errno.h>
 #include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 /* However this process ends, the front end sees its connection close, and the ranks detach. */
 static void on_signal(const struct signalfd_siginfo *received, void *context)
@@ -44,6 +50,25 @@ static bool check_request(const struct settings *settings, bool stdio, struct st
         return console_read_script(settings->gdb_script, script, error);
     return terminal_exists() ||
            error_usage(error, "the console needs a terminal; without one, give --gdb-script FILE");
+}
+
+/* A script from a pipe has been read by now, so another host gets it again, on standard input. */
+static bool pass_on_script(const char *path, const struct strvec *script, struct strvec *command,
+                           struct error *error)
+{
+    if (!path || path_is_file(path))
+        return true;
+    const int copy = memfd_create("script", 0);
+    char *text = strvec_join(script, "\n");
+    const bool passed = copy >= 0 && dprintf(copy, "%s\n", text) > 0 &&
+                        lseek(copy, 0, SEEK_SET) == 0 && dup2(copy, STDIN_FILENO) >= 0;
+    if (!passed)
+        error_set(error, "cannot keep a copy of the script %s: %s", path, strerror(errno));
+    if (copy > STDIN_FILENO)
+        close(copy);
+    free(text);
+    strvec_add(command, "--gdb-script=/dev/stdin");
+    return passed;
 }
 
 static void attach(const struct reach *reach, const struct settings *settings, bool stdio,
@@ -83,7 +108,8 @@ int command_attach(char *const *arguments, struct settings *settings, struct err
             if (options_find(settings->given.items[index])->traits & OPTION_DEBUGS)
                 strvec_add(&command, settings->given.items[index]);
         }
-        if (reach_job(&reach, name, &command, !stdio && !settings->gdb_script, error))
+        if (pass_on_script(settings->gdb_script, &script, &command, error) &&
+            reach_job(&reach, name, &command, !stdio && !settings->gdb_script, error))
             attach(&reach, settings, stdio, &script, error);
     }
     reach_clear(&reach);

@@ -44,13 +44,33 @@ bool reach_read_arguments(char *const *arguments, const char *flag, bool *flag_g
     return true;
 }
 
+/* From within an allocation, srun would ask the other job for what this one has. */
+static void forget_own_allocation(void)
+{
+    static const char *const PREFIXES[] = {
+        "SLURM_CPU",  "SLURM_DISTRIBUTION", "SLURM_GPU",   "SLURM_HINT",    "SLURM_JOB_",
+        "SLURM_MEM_", "SLURM_NTASKS",       "SLURM_TRES_", "SLURM_THREADS", "SRUN_CPUS_"};
+    struct strvec variables = {0};
+    strvec_extend(&variables, environ);
+    for (size_t index = 0; index < variables.count; index++) {
+        char *name = variables.items[index];
+        name[strcspn(name, "=")] = '\0';
+        for (size_t prefix = 0; prefix < COUNT_OF(PREFIXES); prefix++) {
+            if (text_after(name, PREFIXES[prefix]))
+                unsetenv(name);
+        }
+    }
+    strvec_clear(&variables);
+}
+
 /* Many sites let nobody ssh to a compute node, but the owner of an allocation may add a step. */
 static void hop(const json_t *job, const struct strvec *command, bool needs_terminal,
                 struct error *error)
 {
     const char *host = message_text(job, "host", "");
     const char *slurm_job = message_text(job, "slurm_job", NULL);
-    char *srun = slurm_job ? path_search("srun", getenv("PATH")) : NULL;
+    const char *slurm_node = message_text(job, "slurm_node", NULL);
+    char *srun = slurm_job && slurm_node ? path_search("srun", getenv("PATH")) : NULL;
     struct strvec remote = {0};
     strvec_split(&remote, "env " HOPPED_VARIABLE "=1", " ");
     strvec_addf(&remote, "%s/rankrun", message_text(job, "program_dir", "."));
@@ -59,9 +79,12 @@ static void hop(const json_t *job, const struct strvec *command, bool needs_term
 
     struct strvec words = {0};
     if (srun) {
-        strvec_split(&words, "srun --overlap --nodes=1 --ntasks=1 --mpi=none", " ");
+        forget_own_allocation();
+        strvec_split(&words, "srun --overlap --nodes=1 --ntasks=1 --mpi=none --export=ALL", " ");
+        /* A step inherits the job's request, and one node cannot meet that of --gpus. */
+        strvec_add(&words, "--gres=none");
         strvec_addf(&words, "--jobid=%s", slurm_job);
-        strvec_addf(&words, "--nodelist=%s", host);
+        strvec_addf(&words, "--nodelist=%s", slurm_node);
         strvec_add(&words, needs_terminal ? "--pty" : "--unbuffered");
         strvec_extend(&words, remote.items);
     } else {

@@ -206,6 +206,26 @@ void job_dir_note(const struct job_dir *dir, const char *field, json_t *value)
     free(text);
 }
 
+/* Slurm's name for a node need not be its host name. salloc's own shell is on none of the job's. */
+static const char *slurm_node(void)
+{
+    const char *name = getenv("SLURMD_NODENAME");
+    return name || getenv("SLURM_SUBMIT_HOST") || !getenv("SLURM_JOB_ID") ? name
+                                                                          : socket_host_name();
+}
+
+static void describe_slurm_job(json_t *record)
+{
+    message_put_text(record, "slurm_job", getenv("SLURM_JOB_ID"));
+    message_put_text(record, "slurm_node", slurm_node());
+    /* As squeue shows it. */
+    const char *array = getenv("SLURM_ARRAY_JOB_ID");
+    const char *task = getenv("SLURM_ARRAY_TASK_ID");
+    char *array_task = array && task ? mem_format("%s_%s", array, task) : NULL;
+    message_put_text(record, "slurm_array_task", array_task);
+    free(array_task);
+}
+
 void job_dir_publish(struct job_dir *dir, const struct job_key *key, const char *command)
 {
     const int key_file = dir->private_dir ? open_in(dir->private_dir, PRIVATE_KEY, O_WRONLY) : -1;
@@ -223,7 +243,7 @@ void job_dir_publish(struct job_dir *dir, const struct job_key *key, const char 
     message_put_int(record, "started", time(NULL));
     message_put_text(record, "command", command);
     message_put_text(record, "private_dir", dir->private_dir);
-    message_put_text(record, "slurm_job", getenv("SLURM_JOB_ID"));
+    describe_slurm_job(record);
     char *own_folder = path_own_folder();
     message_put_text(record, "program_dir", own_folder);
     free(own_folder);

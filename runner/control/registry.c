@@ -113,7 +113,8 @@ json_t *registry_list(void)
 static bool answers_to(const json_t *job, const char *name)
 {
     return !name || text_equals(message_text(job, "id", NULL), name) ||
-           text_equals(message_text(job, "slurm_job", NULL), name);
+           text_equals(message_text(job, "slurm_job", NULL), name) ||
+           text_equals(message_text(job, "slurm_array_task", NULL), name);
 }
 
 json_t *registry_find(const char *name, struct error *error)

@@ -55,7 +55,7 @@ open_terminal() {
     wait_until screen_has "(rankrun"
     type_line "shell hostname"
     wait_until screen_has "[1] node3"
-    screen_has "[0] node1"
+    wait_until screen_has "[0] node1"
     type_line continue
     wait_until screen_has "sum 126"
     wait_until screen_has "status 0"
@@ -66,6 +66,9 @@ open_terminal() {
     wait_until test -e ready.0 -a -e ready.1
     run on login rankrun stacks --json
     assert_equal "$(jq -c '[.outcome, .ranks[].host]' <<<"$output")" '["running","node1","node2"]'
+    launch bash -c 'rankrun attach --gdb 0 --gdb-script <(echo shell hostname)'
+    assert_success
+    assert_stderr_contains "[0] node1"
     open_terminal rankrun attach --gdb 1
     wait_until screen_has "(rankrun"
     type_line "shell hostname"

@@ -56,9 +56,13 @@ static bool read_srun_identity(struct agent *agent, struct error *error)
     int *tasks = slurm_counts_by_node("SLURM_STEP_TASKS_PER_NODE", &node_count);
     const size_t node = (size_t)slurm_count("SLURM_NODEID");
     agent->local_size = node < node_count ? tasks[node] : 0;
+    /* Under --preserve-env, SLURM_NTASKS is the job's and not the step's. */
+    long long size = 0;
+    for (size_t index = 0; index < node_count; index++)
+        size += tasks[index];
+    agent->size = size < RANK_LIMIT ? (int)size : RANK_LIMIT;
     free(tasks);
     return read_number("SLURM_PROCID", &agent->rank, error) &&
-           read_number("SLURM_NTASKS", &agent->size, error) &&
            read_number("SLURM_LOCALID", &agent->local_rank, error) &&
            (agent->local_rank < agent->local_size ||
             error_usage(error, "SLURM_STEP_TASKS_PER_NODE has no room for this task"));

@@ -1,9 +1,11 @@
 #include "launch/allocation.h"
 
 #include "base/slurm.h"
+#include "base/text.h"
 
 #include <limits.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 struct nodes {
     size_t count;
@@ -115,6 +117,10 @@ static void fit_slots(struct nodes *nodes, int rank_count, struct strvec *change
 void allocation_adjust(const struct allocation_request *request, struct strvec *changes,
                        struct strvec *notices)
 {
+    if (slurm_count("SLURM_TASK_PID") == getpid() && slurm_count("SLURM_STEP_NUM_TASKS") > 1 &&
+        slurm_count("SLURM_PROCID") == 0)
+        strvec_add(notices, "each of srun's tasks is launching a job of its own; for one job, "
+                            "leave srun out, or write srun rankrun exec");
     struct nodes nodes = {0};
     nodes.tasks = slurm_counts_by_node("SLURM_TASKS_PER_NODE", &nodes.count);
     nodes.own = getenv("SLURMD_NODENAME") ? (size_t)slurm_count("SLURM_NODEID") : nodes.count;
@@ -126,6 +132,9 @@ void allocation_adjust(const struct allocation_request *request, struct strvec *
     remove_all(changes,
                (const char *const[]){"SLURM_GPU_BIND", "SLURM_TRES_BIND", "SLURM_TRES_PER_TASK",
                                      "SLURM_CPUS_PER_TASK", "SRUN_CPUS_PER_TASK", NULL});
+    /* After sbatch --export=NONE or a list, srun would start the daemons without even a PATH. */
+    if (!text_equals(getenv("SLURM_EXPORT_ENV"), "ALL"))
+        remove_all(changes, (const char *const[]){"SLURM_EXPORT_ENV", NULL});
     nodes.gpus = mem_alloc(nodes.count, sizeof *nodes.gpus);
     if (count_gpus(&nodes))
         ask_for_share(&nodes, request->uses_all_nodes, changes);

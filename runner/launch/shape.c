@@ -157,7 +157,8 @@ static void note_scheduler(struct job_shape *shape)
     const char *slurm_nodes = getenv("SLURM_NODELIST");
     if (getenv("SLURM_JOBID") || getenv("SLURM_JOB_ID")) {
         shape->counted = true;
-        shape->may_span = shape->may_span || !slurm_nodes || !is_this_node(slurm_nodes);
+        shape->may_span = shape->may_span || !slurm_nodes || !*slurm_nodes;
+        note_host_list(shape, slurm_nodes);
     }
     const char *const *others =
         NAMES("PBS_JOBID", "COBALT_JOBID", "LSB_JOBID", "PE_HOSTFILE", "ALPS_APP_ID");

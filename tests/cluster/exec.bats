@@ -58,6 +58,21 @@ load cluster
     assert_equal "$(grep . failed.*)" $'failed.1:5\nfailed.3:5'
 }
 
+@test "a report has the step's ranks, also where srun keeps the job's variables" {
+    batch "-w node1 -n 3 --gres=gpu:1" "srun --preserve-env -n 1 rankrun exec --job-dir results false"
+    assert_status 1
+    assert_equal "$(jq -c '[.culprits, (.ranks | length)]' results/report.json)" '[[0],1]'
+}
+
+@test "srun rankrun without exec is told that it launches a job for each task" {
+    launch srun -w node1 -n 2 --gres=gpu:2 rankrun -n 1 ./show
+    assert_lines "0 node1 0000:10:00.0" "0 node1 0000:10:00.0"
+    assert_once "$stderr" "write srun rankrun exec"
+    launch srun -w node1 -n 1 --gres=gpu:2 rankrun ./show
+    assert_lines "0 node1 0000:10:00.0"
+    assert_lacks "$stderr" "rankrun exec"
+}
+
 @test "scancel leaves each rank's stack in the log" {
     submit "-w node[1-2] --ntasks-per-node=1 --gres=gpu:1" "srun --mpi=pmix rankrun exec debuggee wait"
     wait_until test -e ready.0 -a -e ready.1

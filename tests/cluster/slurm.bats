@@ -18,6 +18,14 @@ job_is_waiting() {
     on login rankrun stacks 2>/dev/null | grep -q "$1"
 }
 
+# assert_stacks_reach NODE COMMAND...: the command asks for the stacks of a job on node1 and node2.
+assert_stacks_reach() {
+    wait_until test -e ready.0 -a -e ready.1
+    run --separate-stderr on "$@" --json </dev/null
+    assert_success
+    assert_equal "$(jq -c '[.ranks[].host] | unique' <<<"$output")" '["node1","node2"]'
+}
+
 @test "with --gres, --gpus-per-node and --gpus, every task is a rank with its own GPU" {
     local request
     for request in --gres=gpu:3 --gpus-per-node=3 --gpus=6; do
@@ -59,6 +67,21 @@ job_is_waiting() {
     batch "-w node[1-2] --ntasks-per-node=2 -c 2 --gpus-per-task=1" \
         "rankrun sh -c 'echo \$SLURM_GPUS_PER_TASK \$SLURM_CPUS_PER_TASK \${SLURM_GPUS_PER_NODE-unset}'"
     assert_lines "1 2 unset" "1 2 unset" "1 2 unset" "1 2 unset"
+}
+
+@test "a job that exports nothing to its steps still starts on every node" {
+    on login sh -c 'export -p' >login.sh
+    batch "-w node[1-2] --ntasks-per-node=1 --gpus-per-task=1 --export=NONE" \
+        ". ./login.sh; rankrun sh -c 'echo \$(./show) \$SLURM_EXPORT_ENV'"
+    assert_lines "0 node1 0000:10:00.0 NONE" "1 node2 0000:20:00.0 NONE"
+}
+
+@test "a node list with domain names may span nodes, though it starts with this one" {
+    launch env SLURM_JOB_ID=1 SLURM_NODELIST=login.test,node1.test rankrun --dry-run ./show
+    assert_output_contains oob_tcp_keepalive_time=
+    launch env SLURM_JOB_ID=1 SLURM_NODELIST=login.test rankrun --dry-run ./show
+    assert_success
+    assert_lacks "$output" oob_tcp_keepalive_time=
 }
 
 @test "from salloc on the login node, all nodes are remote" {
@@ -135,10 +158,29 @@ job_is_waiting() {
     launch rankrun attach "$batch_job.0" --gdb 1 --gdb-script commands
     assert_success
     assert_contains "$output$stderr" "[1] node2"
+    launch sh -c "cat commands | rankrun attach --gdb 0 --gdb-script /dev/stdin"
+    assert_success
+    assert_contains "$output$stderr" "[0] node1"
     touch go
     finish_batch
     assert_success
     assert_output "sum 126"
+}
+
+@test "stacks reaches an array's job by squeue's name, and one that asked for --gpus" {
+    submit "-w node[1-2] --ntasks-per-node=1 --gpus=2 --array=3" "rankrun debuggee wait"
+    assert_stacks_reach login rankrun stacks "${batch_job}_3"
+}
+
+@test "stacks reaches a job from within another that has more of everything" {
+    submit "-w node[1-2] --ntasks-per-node=1 --gres=gpu:1" "rankrun debuggee wait"
+    assert_stacks_reach login salloc --quiet -w node3 --gpus=2 \
+        env SRUN_CPUS_PER_TASK=2 SLURM_EXPORT_ENV=NONE rankrun stacks
+}
+
+@test "stacks reaches a front end in salloc's shell, which is on no node of the job" {
+    start salloc --quiet -w "node[1-2]" --ntasks-per-node=1 --gres=gpu:1 rankrun debuggee wait
+    assert_stacks_reach node3 rankrun stacks
 }
 
 @test "submit sizes a study for its largest point, and the study runs there" {

@@ -3,6 +3,7 @@
  * The entries are small random integers, so the product is exact and the same every time. Each one
  * is compared with the first, on the device. The last is checked on the host by Freivalds' method:
  * for a random vector w, (w A) B has to equal w C. */
+#include "gemm/pace.h"
 #include "gemm/product.h"
 #include "harness/buffer.h"
 #include "harness/random.h"
@@ -19,11 +20,6 @@ enum series {
     WEIGHTS,
 };
 
-/* The run counts as throttled when the best product of its last quarter is this much slower than
- * the best of its first. The best, because a host that stalls for a moment delays only a few. */
-static const double SLOWDOWN_LIMIT = 1.1;
-/* The time of a shorter product is mostly that of its launch. */
-static const double SHORTEST_TIMED_PRODUCT = 1e-3;
 static const double THROTTLE_LOOK_SECONDS = 0.2;
 
 /* A matrix that passes by, column by column, and the sums of its columns with these weights. */
@@ -95,10 +91,8 @@ static void note_throttling(const struct gemm *gemm, struct result *result)
 static int64_t sustain(const struct gemm *gemm, struct result *result)
 {
     const struct run *run = gemm->run;
-    const int64_t quarter = run->iterations / 4;
     const int64_t values = run->size * gemm->share.count;
-    double early = HUGE_VAL;
-    double late = HUGE_VAL;
+    struct pace pace = pace_start(run->iterations);
     double multiplying = 0;
     multiply(gemm, gemm->first_result);
     int64_t differences =
@@ -113,8 +107,7 @@ static int64_t sustain(const struct gemm *gemm, struct result *result)
         multiply(gemm, gemm->result);
         const double seconds = MPI_Wtime() - before;
         multiplying += seconds;
-        early = iteration < quarter ? fmin(early, seconds) : early;
-        late = iteration >= run->iterations - quarter ? fmin(late, seconds) : late;
+        pace_record(&pace, iteration, seconds);
         if (iteration == run->iterations - 1)
             buffer_corrupt(run, gemm->result, sizeof(float));
         differences += gemm->product->count_differences(gemm->result, gemm->first_result, values);
@@ -126,10 +119,9 @@ static int64_t sustain(const struct gemm *gemm, struct result *result)
     workload_stop_clock(run, start, result);
 
     const bool is_alone_on_gpu = run->device->kind == DEVICE_GPU && run->device->sharers == 1;
-    if (!strstr(result->remark, "throttled: ") && is_alone_on_gpu &&
-        early > SHORTEST_TIMED_PRODUCT && late > SLOWDOWN_LIMIT * early)
+    if (!strstr(result->remark, "throttled: ") && pace_shows_throttling(&pace, is_alone_on_gpu))
         snprintf(result->remark, sizeof result->remark,
-                 "throttled: it ended %.0f%% slower than it began", 100 * (late / early - 1));
+                 "throttled: it ended %.0f%% slower than it began", 100 * pace_slowdown(&pace));
     static const char *const NAMES[] = {"checking", "slowdown"};
     static const char *const COLUMNS[] = {"fraction"};
     double *figures = result_add_table(
@@ -138,7 +130,7 @@ static int64_t sustain(const struct gemm *gemm, struct result *result)
                        "time spent checking, and the last quarter's slowdown, on the worst rank", 2,
                        1, NAMES, COLUMNS, NULL});
     figures[0] = job_maximum(1 - multiplying / result->own_seconds);
-    figures[1] = quarter ? job_maximum(late / early - 1) : NAN;
+    figures[1] = job_maximum(pace_slowdown(&pace));
     return differences;
 }
 

@@ -1,6 +1,7 @@
 #include "check/findings.h"
 
 #include "base/text.h"
+#include "base/words.h"
 #include "control/message.h"
 
 #include <stdlib.h>
@@ -60,6 +61,34 @@ static double rate_of_peers(const json_t *ranks, size_t own)
     return median;
 }
 
+/* From the ranks of a workload's result or of a report. The caller frees it. */
+static char *name_rank(const json_t *ranks, size_t index)
+{
+    const json_t *rank = json_array_get(ranks, index);
+    const char *gpu = message_text(rank, "gpu", NULL);
+    return mem_format("%s%s%srank %zu on %s", gpu ? "GPU " : "", gpu ? gpu : "", gpu ? " of " : "",
+                      index, message_text(rank, "host", "an unknown host"));
+}
+
+bool findings_blame_hang(json_t *findings, const char *name, const json_t *report,
+                         const char *job_dir)
+{
+    const json_t *culprits = json_object_get(report, "culprits");
+    for (size_t index = 0; index < json_array_size(culprits); index++) {
+        char *who = name_rank(json_object_get(report, "ranks"),
+                              (size_t)json_integer_value(json_array_get(culprits, index)));
+        char *folder = words_quote(job_dir);
+        char *fix = mem_format("keep jobs off it, and look for Xid in dmesg; to see where it "
+                               "hangs, run: rankrun report %s",
+                               folder);
+        findings_add(findings, name, FINDING_FAILED, fix, "%s hangs", who);
+        free(fix);
+        free(folder);
+        free(who);
+    }
+    return json_array_size(culprits) > 0;
+}
+
 static void judge_rank(json_t *findings, const json_t *result, size_t index, bool compares)
 {
     const json_t *ranks = json_object_get(result, "per_rank");
@@ -69,8 +98,7 @@ static void judge_rank(json_t *findings, const json_t *result, size_t index, boo
     const char *remark = message_text(rank, "remark", "");
     const double peers =
         compares && gpu && message_int(rank, "sharers", 1) == 1 ? rate_of_peers(ranks, index) : 0;
-    char *who = mem_format("%s%s of rank %zu on %s", gpu ? "GPU " : "the CPU", gpu ? gpu : "",
-                           index, message_text(rank, "host", "?"));
+    char *who = name_rank(ranks, index);
     if (!message_flag(rank, "correct") && text_equals(name, "query"))
         findings_add(findings, name, FINDING_FAILED,
                      "see whether a wrapper or a profile sets CUDA_VISIBLE_DEVICES",

@@ -24,5 +24,8 @@ bool findings_have_failure(const json_t *findings);
  * throttled or, if `compares`, more than 10% behind its peers; or else one for all.
  */
 void findings_judge(json_t *findings, const json_t *result, bool compares);
+/* Adds a line for each culprit in the report.json of a hang. False if it names none. */
+bool findings_blame_hang(json_t *findings, const char *name, const json_t *report,
+                         const char *job_dir);
 
 #endif

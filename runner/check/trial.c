@@ -1,16 +1,23 @@
 #include "check/trial.h"
 
 #include "base/child.h"
+#include "base/loop.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "base/words.h"
+#include "control/message.h"
+#include "diagnose/report.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-static const double LAUNCH_SECONDS = 300;
+/* A healthy rank may keep others waiting while it starts CUDA or NCCL, or loads cuBLAS over NFS. */
+static const double HANG_SECONDS = 60;
+/* For the launch itself and the verdict. It also ends a hang in which no rank waits. */
+static const double LAUNCH_SECONDS = 180;
 
 /* mpirun forwards output in pieces, so in one stream a message could land inside a long result. */
 static void divert_stderr(void *descriptor)
@@ -48,7 +55,7 @@ static bool has_words(const char *line)
 /* Open MPI draws a rule above each message. Two of those only say that some rank has failed. */
 static enum weight weight_of(const char *line, const char *line_before)
 {
-    if (!has_words(line))
+    if (!has_words(line) || text_after(line, "rankrun: the cause is above"))
         return WEIGHT_NONE;
     if (text_after(line, "rankrun-kernel: "))
         return WEIGHT_WORKLOAD;
@@ -71,6 +78,25 @@ static char *paragraph_at(char *const *lines)
     return paragraph;
 }
 
+static void read_report(struct trial *trial, const char *text_path)
+{
+    json_decref(trial->report);
+    free(trial->job_dir);
+    trial->job_dir = path_parent(text_path);
+    char *path = mem_format("%s/" REPORT_JSON, trial->job_dir);
+    trial->report = json_load_file(path, 0, NULL);
+    free(path);
+}
+
+/* A rank that exits or aborts has said why. For one that could not, the verdict is the best. */
+static const char *cause_in(const json_t *report)
+{
+    static const char *const SILENT_ENDS[] = {"crash", "gpu-fault", "killed", "hang", NULL};
+    return text_among(message_text(report, "outcome", ""), SILENT_ENDS)
+               ? message_text(report, "summary", NULL)
+               : NULL;
+}
+
 static void read_messages(struct trial *trial, int messages)
 {
     struct strvec lines = {0};
@@ -80,7 +106,10 @@ static void read_messages(struct trial *trial, int messages)
     for (size_t index = 0; index < lines.count; index++) {
         const char *line = lines.items[index];
         const enum weight weight = weight_of(line, index ? lines.items[index - 1] : "");
-        if (strstr(line, "using the CPU back end")) {
+        const char *report_path = text_after(line, "  full report: ");
+        if (report_path) {
+            read_report(trial, report_path);
+        } else if (strstr(line, "using the CPU back end")) {
             mem_replace(&trial->no_gpu, line);
         } else if (weight > best || (weight == best && weight == WEIGHT_RANKRUN)) {
             best = weight;
@@ -89,6 +118,8 @@ static void read_messages(struct trial *trial, int messages)
                 weight == WEIGHT_MPI ? paragraph_at(lines.items + index) : mem_strdup(line);
         }
     }
+    if (best < WEIGHT_WORKLOAD && cause_in(trial->report))
+        mem_replace(&trial->cause, cause_in(trial->report));
     strvec_clear(&lines);
     free(path);
 }
@@ -105,13 +136,16 @@ static char *spell_command(char *const *options, const char *arguments)
     return command;
 }
 
-struct trial trial_run(char *const *options, const char *arguments)
+struct trial trial_run(const struct settings *settings, char *const *options, const char *arguments)
 {
     char *folder = path_own_folder();
     struct strvec words = {0};
     strvec_addf(&words, "%s/rankrun", folder);
     /* Not --quiet, with which Open MPI 4 does not say why it refuses a job. */
-    strvec_add(&words, "--on-failure=none");
+    if (settings->on_failure != ON_FAILURE_NONE) {
+        strvec_add(&words, "--on-failure=report");
+        strvec_addf(&words, "--hang-timeout=%g", HANG_SECONDS);
+    }
     strvec_extend(&words, options);
     strvec_addf(&words, "%s/rankrun-kernel", folder);
     strvec_split(&words, arguments, " ");
@@ -119,19 +153,25 @@ struct trial trial_run(char *const *options, const char *arguments)
 
     struct error error = {0};
     int wait_status = 0;
+    /* A verdict on a GPU's queue of kernels takes two looks. */
+    const double limit = LAUNCH_SECONDS + 2 * fmax(HANG_SECONDS, settings->hang_seconds);
+    const double start = loop_now();
     int messages = memfd_create("messages", MFD_CLOEXEC);
     char *output = child_output((struct child_request){.path = words.items[0],
                                                        .arguments = words.items,
                                                        .prepare = divert_stderr,
                                                        .context = &messages},
-                                LAUNCH_SECONDS, &wait_status, &error);
+                                limit, &wait_status, &error);
     struct trial trial = {.command = spell_command(options, arguments)};
+    /* Also after the time limit: a rank that is stuck in the driver outlives its verdict. */
+    read_messages(&trial, messages);
+    trial.hung = text_equals(message_text(trial.report, "outcome", NULL), "hang") ||
+                 (!output && loop_now() >= start + limit);
     if (output) {
         trial.result = result_in(output);
         trial.succeeded = wait_status == 0;
-        read_messages(&trial, messages);
-    } else {
-        trial.cause = mem_strdup(error.message);
+    } else if (!trial.report) {
+        mem_replace(&trial.cause, error.message);
     }
     if (messages >= 0)
         close(messages);
@@ -145,6 +185,8 @@ struct trial trial_run(char *const *options, const char *arguments)
 void trial_clear(struct trial *trial)
 {
     json_decref(trial->result);
+    json_decref(trial->report);
+    free(trial->job_dir);
     free(trial->cause);
     free(trial->no_gpu);
     free(trial->command);

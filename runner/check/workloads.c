@@ -37,6 +37,17 @@ static void explain_failure(json_t *findings, const char *name, const struct tri
     free(fix);
 }
 
+static void explain_hang(json_t *findings, const char *name, const struct trial *trial)
+{
+    if (findings_blame_hang(findings, name, trial->report, trial->job_dir))
+        return;
+    char *fix =
+        mem_format("start it again, and look at it with rankrun stacks: %s", trial->command);
+    findings_add(findings, name, FINDING_FAILED, fix, "%s",
+                 message_text(trial->report, "summary", trial->cause));
+    free(fix);
+}
+
 static void note_query(json_t *findings, const struct trial *trial, bool expects_gpus)
 {
     const json_t *result = trial->result;
@@ -71,19 +82,30 @@ static void judge(json_t *findings, const struct workload *workload, const struc
     /* A job may fail after it has printed a good result, as when a rank dies in MPI_Finalize. */
     if (trial->result && (trial->succeeded || findings_have_failure(verdicts)))
         json_array_extend(findings, verdicts);
-    else
+    else if (!trial->hung)
         explain_failure(findings, workload->name, trial);
+    if (trial->hung)
+        explain_hang(findings, workload->name, trial);
     json_decref(verdicts);
 }
 
-bool check_workloads(json_t *findings, char *const *launch_options, bool expects_gpus)
+bool check_workloads(json_t *findings, const struct settings *settings, char *const *launch_options,
+                     bool expects_gpus)
 {
     bool on_gpus = false;
     bool jobs_start = true;
+    bool hung = false;
     for (const struct workload *workload = WORKLOADS;
          jobs_start && workload < WORKLOADS + COUNT_OF(WORKLOADS); workload++) {
+        if (hung) {
+            findings_add(findings, workload->name, FINDING_NOTE,
+                         "check again without the GPU or the node that hangs",
+                         "was left out after the hang");
+            continue;
+        }
         char *arguments = mem_format("%s%s", workload->name, on_gpus ? workload->on_gpus : "");
-        struct trial trial = trial_run(launch_options, arguments);
+        struct trial trial = trial_run(settings, launch_options, arguments);
+        hung = trial.hung;
         if (workload == WORKLOADS) {
             jobs_start = trial.result;
             on_gpus = text_equals(message_text(trial.result, "device", NULL), "gpu");

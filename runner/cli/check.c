@@ -42,7 +42,7 @@ static void check_all(json_t *findings, const struct settings *settings, char *c
         choose_ranks(&options, gpu_count, in_allocation);
     strvec_extend(&options, given);
     /* salloc's shell may be on a login node, which cannot count the other nodes' GPUs. */
-    if (check_workloads(findings, options.items, gpu_count > 0) && in_allocation &&
+    if (check_workloads(findings, settings, options.items, gpu_count > 0) && in_allocation &&
         gpu_count == 0 && !are_placed)
         findings_add(findings, "allocation", FINDING_NOTE,
                      "for nodes with 4 GPUs, run: rankrun check --oversubscribe -N 4",
@@ -92,6 +92,8 @@ int command_check(char *const *arguments, struct settings *settings, struct erro
     }
     json_t *findings = mem_check(json_array());
     bool are_placed = false;
+    /* A standing limit is meant for long jobs. Only the command line changes the check's own. */
+    settings->hang_seconds = 0;
     if (read_options(&options, settings, &are_placed, error))
         check_all(findings, settings, options.items, are_placed);
     const bool failed = findings_have_failure(findings);

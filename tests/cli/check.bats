@@ -70,7 +70,7 @@ exec "$@"
 END
     assert_status 1
     assert_once "$output" "failed "
-    assert_matches "$output" 'failed +stream .* of rank 1 on .* gave a wrong result'
+    assert_matches "$output" 'failed +stream .*rank 1 on .* gave a wrong result'
 }
 
 @test "check fails a job that dies after its result, and gives the command that repeats it" {
@@ -82,6 +82,45 @@ END
     assert_status 1
     assert_matches "$output" 'failed +gemm +gave a result, but the job failed: .*it broke'
     assert_output_contains "-n 1 -x 'NAME=two words' rankrun-kernel gemm --size-per-rank"
+    assert_matches "$output" 'ok +allreduce'
+}
+
+@test "check names the rank that hangs, and starts no later workload" {
+    check_wrapped -n 3 --hang-timeout 5 --json <<'END'
+echo "$2" >>started
+[ "$2" != bandwidth ] || exec outside_mpi
+exec "$@"
+END
+    assert_status 1
+    assert_json --arg host "$(uname -n)" '[.checks[] | select(.status == "failed")] |
+        length == 1 and .[0].name == "bandwidth" and (.[0].text | endswith("rank 1 on \($host) hangs"))'
+    assert_json '[.checks[] | select(.text == "was left out after the hang").name] ==
+        ["stream", "gemm", "allreduce"]'
+    assert_equal "$(sort -u started | xargs)" "bandwidth query"
+    assert_matches "$output" 'run: rankrun report ([^"]+)'
+    run rankrun report "${BASH_REMATCH[1]}" --json
+    assert_json '.outcome == "hang" and .culprits == [1]'
+    assert_no_leftovers
+}
+
+@test "check gives the verdict on a rank that crashes, whatever the standing options" {
+    pretend_gpus 100 100
+    RANKRUN_OPTIONS+=" --hang-timeout 30m --on-failure hold" check_wrapped -n 1 <<'END'
+[ "$2" != stream ] || kill -SEGV $$
+cat "$2.json"
+END
+    assert_status 1
+    assert_once "$output" "failed "
+    assert_matches "$output" 'failed +stream +did not run: rank 0 .* crashed: segmentation fault'
+    assert_matches "$output" 'ok +allreduce'
+}
+
+@test "check runs without the probe when told to" {
+    pretend_gpus 100 100
+    check_wrapped -n 1 --on-failure none <<'END'
+[ -z "$RANKRUN_PROBE" ] && cat "$2.json"
+END
+    assert_success
     assert_matches "$output" 'ok +allreduce'
 }
 

@@ -99,12 +99,28 @@ static void does_not_pass_what_was_not_checked(void **state)
     assert_one_line(judge("query", gpus, false), "note", "2 GPUs, but there is no plan");
 }
 
+static void names_the_gpu_that_hangs(void **state)
+{
+    (void)state;
+    json_t *report = json_pack("{s[] s[{ss ss} {ss ss}]}", "culprits", "ranks", "host", "node1",
+                               "gpu", "0000:03:00.0", "host", "node2", "gpu", "0000:04:00.0");
+    json_t *findings = json_array();
+    assert_false(findings_blame_hang(findings, "gemm", report, "/my jobs/7"));
+    json_array_append_new(json_object_get(report, "culprits"), json_integer(1));
+    assert_true(findings_blame_hang(findings, "gemm", report, "/my jobs/7"));
+    assert_non_null(strstr(message_text(json_array_get(findings, 0), "fix", ""),
+                           "rankrun report '/my jobs/7'"));
+    assert_one_line(findings, "failed", "GPU 0000:04:00.0 of rank 1 on node2 hangs");
+    json_decref(report);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(names_the_gpu_that_is_wrong_hot_or_slow),
         cmocka_unit_test(does_not_blame_every_gpu_for_a_wrong_sum),
         cmocka_unit_test(does_not_pass_what_was_not_checked),
+        cmocka_unit_test(names_the_gpu_that_hangs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -52,6 +52,7 @@ bool device_open(const struct job *job, enum device_kind request, struct device 
         return false;
     if (device->kind == DEVICE_CPU) {
         *device = (struct device){.kind = DEVICE_CPU, .name = "CPU back end", .sharers = 1};
+        device->is_fallback = request != DEVICE_CPU;
         device->bytes_per_rank = host_memory_available() / job->local_ranks;
     } else {
         gpu_describe(job, device);

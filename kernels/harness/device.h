@@ -12,6 +12,7 @@ enum device_kind {
 
 struct device {
     enum device_kind kind;
+    bool is_fallback; /* a CPU that was not asked for */
     char name[256];
     char pci[16];    /* this and the next two are empty for a CPU */
     char driver[16]; /* the newest CUDA that it supports */

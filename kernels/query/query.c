@@ -9,19 +9,18 @@
 static void run_query(const struct run *run, struct result *result)
 {
     const bool pretends = run->corrupt && run->job->rank == run->job->ranks - 1;
-    const char *planned = pretends                          ? "ffff:ff:ff.0"
-                          : run->device->kind == DEVICE_GPU ? getenv("RANKRUN_GPU")
-                                                            : NULL;
+    const bool on_gpu = run->device->kind == DEVICE_GPU;
+    const char *planned = pretends                             ? "ffff:ff:ff.0"
+                          : on_gpu || run->device->is_fallback ? getenv("RANKRUN_GPU")
+                                                               : NULL;
     /* A sandbox may keep the address from rankrun, which then gives a number instead. */
-    if (!planned || !strchr(planned, ':')) {
-        if (run->device->kind == DEVICE_GPU)
-            snprintf(result->remark, sizeof result->remark, "there is no plan to compare with");
-    } else if (strcasecmp(planned, run->device->pci) != 0) {
+    if (on_gpu && (!planned || !strchr(planned, ':'))) {
+        snprintf(result->remark, sizeof result->remark, "there is no plan to compare with");
+    } else if (planned && strcasecmp(planned, run->device->pci) != 0) {
         snprintf(result->failure, sizeof result->failure,
                  "wrong result on rank %d: it runs on %s, but the plan gave it %s; see whether a "
                  "wrapper changes CUDA_VISIBLE_DEVICES",
-                 run->job->rank, run->device->kind == DEVICE_GPU ? run->device->pci : "the CPU",
-                 planned);
+                 run->job->rank, on_gpu ? run->device->pci : "the CPU", planned);
     }
 }
 

@@ -12,12 +12,14 @@ static const struct workload {
     const char *on_gpus;
     bool compares; /* each rank's rate is its own GPU's */
 } WORKLOADS[] = {
-    {"query", "", false},
     {"bandwidth", " --size-per-rank 33554432 --iterations 10", true},
     {"stream", " --size-per-rank 33554432 --iterations 20", true},
     {"gemm", " --size-per-rank 6144 --iterations 60", true},
     {"allreduce", " --size 4194304 --iterations 5", false},
 };
+
+/* It runs first, and shows whether jobs start and on what. */
+static const struct workload QUERY = {"query", "", false};
 
 static void explain_failure(json_t *findings, const char *name, const struct trial *trial)
 {
@@ -48,30 +50,39 @@ static void explain_hang(json_t *findings, const char *name, const struct trial 
     free(fix);
 }
 
-static void note_query(json_t *findings, const struct trial *trial, bool expects_gpus)
+static bool ran_on_gpus(const struct trial *trial)
+{
+    return text_equals(message_text(trial->result, "device", NULL), "gpu");
+}
+
+/* False if the job passed over GPUs: this node's, or those in the plan of another. */
+static bool note_query(json_t *findings, const struct trial *trial, bool expects_gpus)
 {
     const json_t *result = trial->result;
     const json_t *first = json_array_get(json_object_get(result, "per_rank"), 0);
-    const bool on_gpus = message_text(first, "gpu", NULL);
-    if (on_gpus)
-        findings_add(findings, "cuda", FINDING_OK, NULL, "%s, driver for CUDA %s, runtime %s",
-                     message_text(first, "model", "?"), message_text(first, "driver", "?"),
-                     message_text(first, "runtime", "?"));
-    else if (expects_gpus)
+    if (!ran_on_gpus(trial) && (expects_gpus || !message_flag(result, "verified"))) {
         findings_add(findings, "cuda", FINDING_FAILED,
                      "use a rankrun that was built with nvcc, on nodes that all have GPUs, and let "
                      "no wrapper change CUDA_VISIBLE_DEVICES",
                      "there are GPUs, but they were not checked: %s",
                      trial->no_gpu ? trial->no_gpu : "rankrun-kernel ran on the CPU");
-    if (!on_gpus)
+        return false;
+    }
+    if (!ran_on_gpus(trial)) {
         findings_add(findings, "cuda-aware", FINDING_NOTE, "run this on a GPU node to see",
                      "not known without a GPU");
-    else if (text_equals(message_text(result, "transport", NULL), "cuda-aware"))
+        return true;
+    }
+    findings_add(findings, "cuda", FINDING_OK, NULL, "%s, driver for CUDA %s, runtime %s",
+                 message_text(first, "model", "?"), message_text(first, "driver", "?"),
+                 message_text(first, "runtime", "?"));
+    if (text_equals(message_text(result, "transport", NULL), "cuda-aware"))
         findings_add(findings, "cuda-aware", FINDING_OK, NULL, "MPI takes device pointers");
     else
         findings_add(findings, "cuda-aware", FINDING_NOTE,
                      "for programs that need it, load an Open MPI built with CUDA",
                      "MPI does not take device pointers");
+    return true;
 }
 
 static void judge(json_t *findings, const struct workload *workload, const struct trial *trial)
@@ -89,32 +100,38 @@ static void judge(json_t *findings, const struct workload *workload, const struc
     json_decref(verdicts);
 }
 
+/* Returns whether it hung. */
+static bool run_workload(json_t *findings, const struct workload *workload,
+                         const struct settings *settings, char *const *launch_options, size_t gpus)
+{
+    char *arguments = mem_format("%s%s", workload->name, gpus ? workload->on_gpus : "");
+    struct trial trial = trial_run(settings, launch_options, arguments);
+    const bool hung = trial.hung;
+    judge(findings, workload, &trial);
+    trial_clear(&trial);
+    free(arguments);
+    return hung;
+}
+
 bool check_workloads(json_t *findings, const struct settings *settings, char *const *launch_options,
                      bool expects_gpus)
 {
-    bool on_gpus = false;
-    bool jobs_start = true;
-    bool hung = false;
-    for (const struct workload *workload = WORKLOADS;
-         jobs_start && workload < WORKLOADS + COUNT_OF(WORKLOADS); workload++) {
-        if (hung) {
-            findings_add(findings, workload->name, FINDING_NOTE,
+    struct trial query = trial_run(settings, launch_options, QUERY.name);
+    const size_t gpus =
+        ran_on_gpus(&query) ? json_array_size(json_object_get(query.result, "per_rank")) : 0;
+    const bool goes_on = query.result && note_query(findings, &query, expects_gpus);
+    if (goes_on || !query.result)
+        judge(findings, &QUERY, &query);
+    bool hung = query.hung;
+    trial_clear(&query);
+
+    for (size_t index = 0; goes_on && index < COUNT_OF(WORKLOADS); index++) {
+        if (hung)
+            findings_add(findings, WORKLOADS[index].name, FINDING_NOTE,
                          "check again without the GPU or the node that hangs",
                          "was left out after the hang");
-            continue;
-        }
-        char *arguments = mem_format("%s%s", workload->name, on_gpus ? workload->on_gpus : "");
-        struct trial trial = trial_run(settings, launch_options, arguments);
-        hung = trial.hung;
-        if (workload == WORKLOADS) {
-            jobs_start = trial.result;
-            on_gpus = text_equals(message_text(trial.result, "device", NULL), "gpu");
-            if (jobs_start)
-                note_query(findings, &trial, expects_gpus);
-        }
-        judge(findings, workload, &trial);
-        trial_clear(&trial);
-        free(arguments);
+        else
+            hung = run_workload(findings, &WORKLOADS[index], settings, launch_options, gpus);
     }
-    return on_gpus;
+    return gpus > 0;
 }

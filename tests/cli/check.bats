@@ -63,6 +63,15 @@ END
     assert_output_contains "GPU 0000:01:00.0 of rank 1 on node is 20% behind its peers"
 }
 
+@test "check fails where the plan has GPUs and the ranks run on the CPU" {
+    "$ROOT/tests/support/topology.sh" --gpus 0,0 >node.xml
+    run rankrun check -n 2 --topology node.xml --wrap 'env CUDA_VISIBLE_DEVICES=-1'
+    assert_status 1
+    assert_once "$output" "failed "
+    assert_matches "$output" 'failed +cuda +there are GPUs, but .*rank 0 has no GPU'
+    assert_lacks "$output" verified
+}
+
 @test "check names the rank with a wrong result" {
     check_wrapped -n 2 <<'END'
 [ "$2" != stream ] || set -- "$@" --corrupt

@@ -46,6 +46,16 @@ assert_json() {
     done
 }
 
+@test "query fails on the CPU when the plan has a GPU, unless the CPU was asked for" {
+    "$ROOT/tests/support/topology.sh" --gpus 0 >node.xml
+    local query=(rankrun --topology node.xml -n 1 env CUDA_VISIBLE_DEVICES=-1 rankrun-kernel query)
+    run --separate-stderr "${query[@]}"
+    assert_status 1
+    assert_stderr_contains "it runs on the CPU, but the plan gave it 0000:10:00.0"
+    run --separate-stderr "${query[@]}" --device cpu
+    assert_success
+}
+
 @test "the text has the rate's definition, the peak, the communication and the slowest rank" {
     kernel 2 nbody 100
     assert_matches "$output" 'transport +host.*rate .*\(size\^2.*peak .*in communication.*slowest +rank'

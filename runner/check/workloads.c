@@ -3,23 +3,26 @@
 #include "check/trial.h"
 #include "control/message.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* Sized to fill a GPU, and yet to take well under a second each. */
 static const struct workload {
     const char *name;
-    const char *on_gpus;
+    int size;       /* for each GPU, if it has dimensions */
+    int dimensions; /* the work is the size to this power; 0 for a message */
+    int iterations;
     bool compares; /* each rank's rate is its own GPU's */
 } WORKLOADS[] = {
-    {"bandwidth", " --size-per-rank 33554432 --iterations 10", true},
-    {"stream", " --size-per-rank 33554432 --iterations 20", true},
-    {"gemm", " --size-per-rank 6144 --iterations 60", true},
-    {"allreduce", " --size 4194304 --iterations 5", false},
+    {"bandwidth", 1 << 25, 1, 10, true},
+    {"stream", 1 << 25, 1, 20, true},
+    {"gemm", 6144, 3, 60, true},
+    {"allreduce", 1 << 22, 0, 5, false},
 };
 
 /* It runs first, and shows whether jobs start and on what. */
-static const struct workload QUERY = {"query", "", false};
+static const struct workload QUERY = {.name = "query"};
 
 static void explain_failure(json_t *findings, const char *name, const struct trial *trial)
 {
@@ -100,11 +103,24 @@ static void judge(json_t *findings, const struct workload *workload, const struc
     json_decref(verdicts);
 }
 
+/*
+ * The GPUs are compared, so each gets the same share. With one column more, as --size-per-rank may
+ * give it, a product can need a further row of cuBLAS's tiles.
+ */
+static double whole_size(const struct workload *workload, double gpus)
+{
+    if (!workload->dimensions)
+        return workload->size;
+    return gpus * ceil(round(workload->size * pow(gpus, 1.0 / workload->dimensions)) / gpus);
+}
+
 /* Returns whether it hung. */
 static bool run_workload(json_t *findings, const struct workload *workload,
                          const struct settings *settings, char *const *launch_options, size_t gpus)
 {
-    char *arguments = mem_format("%s%s", workload->name, gpus ? workload->on_gpus : "");
+    char *arguments = gpus ? mem_format("%s --size %.0f --iterations %d", workload->name,
+                                        whole_size(workload, (double)gpus), workload->iterations)
+                           : mem_strdup(workload->name);
     struct trial trial = trial_run(settings, launch_options, arguments);
     const bool hung = trial.hung;
     judge(findings, workload, &trial);

@@ -16,7 +16,7 @@ check_wrapped() {
     run --separate-stderr rankrun check --wrap ./wrapper "$@"
 }
 
-# pretend_gpus RATE RATE: writes a result for each workload, as from two GPUs.
+# pretend_gpus RATE...: writes a result for each workload, as from that many GPUs.
 pretend_gpus() {
     local name
     for name in query bandwidth stream gemm allreduce; do
@@ -63,6 +63,16 @@ END
     assert_output_contains "GPU 0000:01:00.0 of rank 1 on node is 20% behind its peers"
 }
 
+@test "check gives the GPUs that it compares equal shares" {
+    pretend_gpus 100 100 100
+    check_wrapped -n 1 <<'END'
+echo "$2 $4" >>sizes; cat "$2.json"
+END
+    assert_success
+    assert_equal "$(xargs <sizes)" \
+        "query bandwidth $((3 << 25)) stream $((3 << 25)) gemm $((3 * 2954)) allreduce $((1 << 22))"
+}
+
 @test "check fails where the plan has GPUs and the ranks run on the CPU" {
     "$ROOT/tests/support/topology.sh" --gpus 0,0 >node.xml
     run rankrun check -n 2 --topology node.xml --wrap 'env CUDA_VISIBLE_DEVICES=-1'
@@ -90,7 +100,7 @@ cat "$2.json"
 END
     assert_status 1
     assert_matches "$output" 'failed +gemm +gave a result, but the job failed: .*it broke'
-    assert_output_contains "-n 1 -x 'NAME=two words' rankrun-kernel gemm --size-per-rank"
+    assert_output_contains "-n 1 -x 'NAME=two words' rankrun-kernel gemm --size"
     assert_matches "$output" 'ok +allreduce'
 }
 

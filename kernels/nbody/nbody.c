@@ -3,7 +3,7 @@
  * reactions on the one before. Its own pairs fill the time of the first and the last transfer.
  *
  * The last step is checked: for a sample of each rank's bodies, the force against a direct sum in
- * FP64; for all, the move; and that all forces add up to none. */
+ * FP64; for all, the change of velocity and the move; and that all forces add up to none. */
 #include "harness/buffer.h"
 #include "harness/courier.h"
 #include "nbody/galaxy.h"
@@ -23,6 +23,7 @@ enum array {
     BODIES,
     FORMER_BODIES,
     VELOCITIES,
+    FORMER_VELOCITIES, /* before the last step */
     ACCELERATIONS,
     GUESTS,
     NEXT_GUESTS,
@@ -187,27 +188,74 @@ static void check_forces(const struct nbody *nbody, struct quad *const *host, st
     }
 }
 
+/* How far `now` is from where one step at this rate leads. */
+static double astray(struct quad now, struct quad former, struct quad rate)
+{
+    return fabs(now.x - former.x - (double)TIME_STEP * rate.x) +
+           fabs(now.y - former.y - (double)TIME_STEP * rate.y) +
+           fabs(now.z - former.z - (double)TIME_STEP * rate.z);
+}
+
+static void check_velocities(const struct nbody *nbody, struct quad *const *host,
+                             struct result *result)
+{
+    for (int64_t index = 0; index < nbody->share.count; index++)
+        result_compare(result, "the error in the velocity of body", nbody->share.first + index,
+                       astray(host[VELOCITIES][index], host[FORMER_VELOCITIES][index],
+                              host[ACCELERATIONS][index]),
+                       0);
+}
+
 static void check_moves(const struct nbody *nbody, struct quad *const *host, struct result *result)
 {
+    for (int64_t index = 0; index < nbody->share.count; index++)
+        result_compare(
+            result, "the error in the move of body", nbody->share.first + index,
+            astray(host[BODIES][index], host[FORMER_BODIES][index], host[VELOCITIES][index]), 0);
+}
+
+static void check_balance(const struct nbody *nbody, struct quad *const *host,
+                          struct result *result)
+{
     double force[3] = {0};
-    double squares = 0;
     for (int64_t index = 0; index < nbody->share.count; index++) {
-        const struct quad now = host[BODIES][index];
-        const struct quad former = host[FORMER_BODIES][index];
-        const struct quad velocity = host[VELOCITIES][index];
-        const struct quad acceleration = host[ACCELERATIONS][index];
-        const double astray = fabs(now.x - former.x - (double)TIME_STEP * velocity.x) +
-                              fabs(now.y - former.y - (double)TIME_STEP * velocity.y) +
-                              fabs(now.z - former.z - (double)TIME_STEP * velocity.z);
-        result_compare(result, "the error in the move of body", nbody->share.first + index, astray,
-                       0);
-        force[0] += (double)now.mass * acceleration.x;
-        force[1] += (double)now.mass * acceleration.y;
-        force[2] += (double)now.mass * acceleration.z;
-        squares += (double)now.x * now.x + (double)now.y * now.y + (double)now.z * now.z;
+        const double mass = host[BODIES][index].mass;
+        force[0] += mass * host[ACCELERATIONS][index].x;
+        force[1] += mass * host[ACCELERATIONS][index].y;
+        force[2] += mass * host[ACCELERATIONS][index].z;
     }
     for (int axis = 0; axis < 3; axis++)
         result_compare(result, "the sum of all forces along axis", axis, job_sum(force[axis]), 0);
+}
+
+/* Each check has its own say in the message. */
+static void add_findings(struct result *result, const struct result *found)
+{
+    result->error = fmax(result->error, found->error);
+    result_add_failure(result, found->failure);
+}
+
+static void verify(const struct nbody *nbody, struct quad *const *host, struct result *result)
+{
+    /* Accelerations are about 1 to 10. */
+    result->tolerance = 1e-3;
+    struct result of_velocities = {.tolerance = result->tolerance};
+    struct result of_moves = of_velocities;
+    struct result of_balance = of_velocities;
+    check_forces(nbody, host, result);
+    check_velocities(nbody, host, &of_velocities);
+    check_moves(nbody, host, &of_moves);
+    check_balance(nbody, host, &of_balance);
+    add_findings(result, &of_velocities);
+    add_findings(result, &of_moves);
+    /* Every rank finds the same sum. If one has more against it, the others are not to blame. */
+    if (job_all(!result->failure[0]) || result->failure[0])
+        add_findings(result, &of_balance);
+
+    double squares = 0;
+    for (const struct quad *body = host[BODIES]; body < host[BODIES] + nbody->share.count; body++)
+        squares +=
+            (double)body->x * body->x + (double)body->y * body->y + (double)body->z * body->z;
     result->checksum = sqrt(job_sum(squares));
 }
 
@@ -216,16 +264,14 @@ static void verify_and_draw(const struct nbody *nbody, struct result *result)
     const struct run *run = nbody->run;
     struct quad *host[GUESTS];
     buffer_corrupt(run, nbody->arrays[ACCELERATIONS], sizeof(float));
+    buffer_corrupt(run, nbody->arrays[BODIES], sizeof(float));
     for (int array = 0; array < GUESTS; array++) {
         host[array] = job_allocate((size_t)nbody->share.count, sizeof(struct quad));
         run->memory->copy(host[array], nbody->arrays[array],
                           (size_t)nbody->share.count * sizeof(struct quad));
     }
     run->memory->wait();
-    /* Accelerations are about 1 to 10. */
-    result->tolerance = 1e-3;
-    check_forces(nbody, host, result);
-    check_moves(nbody, host, result);
+    verify(nbody, host, result);
     result->incomplete = run->picture && !galaxy_draw(run, host[BODIES], nbody->share.count);
     for (int array = 0; array < GUESTS; array++)
         free(host[array]);
@@ -253,6 +299,9 @@ static void run_nbody(const struct run *run, struct result *result)
     const double start = workload_start_clock(run);
     for (int64_t iteration = 0; iteration < run->iterations; iteration++) {
         gather_forces(&nbody, nbody.share.count);
+        if (iteration == run->iterations - 1)
+            run->memory->copy(arrays[FORMER_VELOCITIES], arrays[VELOCITIES],
+                              (size_t)nbody.share.count * sizeof(struct quad));
         nbody.gravity->advance(arrays[FORMER_BODIES], arrays[BODIES], arrays[VELOCITIES],
                                arrays[ACCELERATIONS], nbody.share.count);
         swap(arrays, BODIES, FORMER_BODIES);

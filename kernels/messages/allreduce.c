@@ -45,7 +45,7 @@ static void run_allreduce(const struct run *run, struct result *result)
         workload_stop_clock(run, start, result);
         if (count == run->size)
             buffer_corrupt(run, sums, sizeof(float));
-        result->checksum = message_check(run, sums, count, SUM_SERIES, result);
+        result->checksum = message_check(run, sums, count, SUM_SERIES, "the sum's element", result);
 
         result->own_work = result->work =
             (double)count * sizeof(float) * (double)run->iterations / 1e9;

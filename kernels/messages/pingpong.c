@@ -6,6 +6,8 @@
 #include "harness/courier.h"
 #include "messages/sizes.h"
 
+#include <stdio.h>
+
 enum {
     MATRIX_RANKS = 32
 };
@@ -54,8 +56,10 @@ static double time_pair(const struct pingpong *game, int sender, int echoer, int
     if (run->job->rank == sender) {
         if (run->corrupt && count == run->size)
             buffer_change(run, game->received, sizeof(float));
+        char what[MESSAGE_SIZE / 8];
+        snprintf(what, sizeof what, "in the echo from rank %d, element", echoer);
         const double norm =
-            message_check(run, game->received, count, (uint64_t)sender, game->result);
+            message_check(run, game->received, count, (uint64_t)sender, what, game->result);
         game->result->checksum = count == run->size ? norm : game->result->checksum;
     }
     return job_maximum(seconds) / (2 * (double)run->iterations);

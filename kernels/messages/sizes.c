@@ -7,6 +7,7 @@
 
 struct pattern {
     uint64_t series;
+    const char *what;
     double squares;
     struct result *result;
 };
@@ -40,7 +41,7 @@ static void consume(void *elements, int64_t first, int64_t count, void *context)
         const float expected = random_small_integer(pattern->series, first + index);
         pattern->squares += value * value;
         if (value != expected)
-            result_compare(pattern->result, "a message's element", first + index, value, expected);
+            result_compare(pattern->result, pattern->what, first + index, value, expected);
     }
 }
 
@@ -51,9 +52,9 @@ void message_fill(const struct run *run, float *message, uint64_t series)
 }
 
 double message_check(const struct run *run, const float *message, int64_t count, uint64_t series,
-                     struct result *result)
+                     const char *what, struct result *result)
 {
-    struct pattern pattern = {series, 0, result};
+    struct pattern pattern = {series, what, 0, result};
     buffer_scan(run, message, count, sizeof *message, consume, &pattern);
     return sqrt(pattern.squares);
 }

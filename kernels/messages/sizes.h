@@ -10,9 +10,10 @@ int64_t sizes_at(const struct run *run, int index);
 
 /* A message of random integers, which the series chooses. */
 void message_fill(const struct run *run, float *message, uint64_t series);
-/* Compares its first `count` values with that series, and returns their norm. */
+/* Compares its first `count` values with that series, and returns their norm. A failure calls a
+ * value `what`. */
 double message_check(const struct run *run, const float *message, int64_t count, uint64_t series,
-                     struct result *result);
+                     const char *what, struct result *result);
 
 /* Two messages on the device, and two in pinned host memory. */
 double message_memory(int64_t size, int ranks);

@@ -43,6 +43,7 @@ assert_json() {
         assert_once "$stderr" "wrong result"
         [[ $row != gemm* ]] || assert_matches "$stderr" "weighted sum.*repeats of the product"
         [[ $row != stream* ]] || assert_matches "$stderr" "a's element.*dot product"
+        [[ $row != pingpong* ]] || assert_stderr_contains "on rank 0: in the echo from rank 1,"
         [[ $row != nbody* ]] ||
             assert_matches "$stderr" "rank 1: the acceleration of body 501 .*velocity.*move.*all forces"
         [[ $row == @(pingpong|jacobi)* ]] || assert_json '[.per_rank[].correct] == [true, false]'

@@ -24,14 +24,21 @@ __attribute__((format(printf, 2, 3))) static void refuse(struct options *options
 }
 
 /* An overflow gives INT64_MAX, which the later checks refuse with the limit that applies. */
-static int64_t parse_count(struct options *options, const char *name, const char *value)
+static int64_t parse_count(struct options *options, const char *name, const char *value,
+                           int64_t example)
 {
     const bool only_digits = value[strspn(value, "0123456789")] == '\0';
     const int64_t count = only_digits ? strtoll(value, NULL, 10) : 0;
     if (count == 0)
-        refuse(options, "%s needs a whole number of 1 or more, such as 1000, not '%s'", name,
-               value);
+        refuse(options, "%s needs a whole number of 1 or more, such as %" PRId64 ", not '%s'", name,
+               example, value);
     return count;
+}
+
+/* Before the workload is known, fft's size is the one that fits them all. */
+static int64_t small_size(const struct options *options)
+{
+    return (options->workload ? options->workload : &fft_workload)->default_cpu_size;
 }
 
 static void set_device(struct options *options, const char *value)
@@ -46,13 +53,13 @@ static void set_device(struct options *options, const char *value)
 
 static void set_size(struct options *options, const char *value)
 {
-    options->size = parse_count(options, "--size", value);
+    options->size = parse_count(options, "--size", value, small_size(options));
     options->size_is_per_rank = false;
 }
 
 static void set_size_per_rank(struct options *options, const char *value)
 {
-    options->size = parse_count(options, "--size-per-rank", value);
+    options->size = parse_count(options, "--size-per-rank", value, small_size(options));
     options->size_is_per_rank = true;
 }
 
@@ -68,7 +75,7 @@ static void set_transport(struct options *options, const char *value)
 
 static void set_norm_every(struct options *options, const char *value)
 {
-    options->norm_every = parse_count(options, "--norm-every", value);
+    options->norm_every = parse_count(options, "--norm-every", value, 100);
 }
 
 static void set_picture(struct options *options, const char *value)
@@ -84,7 +91,7 @@ static void set_corrupt(struct options *options, const char *value)
 
 static void set_iterations(struct options *options, const char *value)
 {
-    options->iterations = parse_count(options, "--iterations", value);
+    options->iterations = parse_count(options, "--iterations", value, 100);
 }
 
 static void set_json(struct options *options, const char *value)

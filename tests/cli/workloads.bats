@@ -93,6 +93,9 @@ assert_json() {
     kernel 3 fft 2
     assert_status 2
     assert_once "$stderr" "use --size 3 or more"
+    kernel 2 fft 0
+    assert_status 2
+    assert_once "$stderr" "such as 64, not '0'"
     kernel 2 gemm 99999999999999999999
     assert_status 2
     assert_matches "$stderr" "--size [0-9]+ fits"

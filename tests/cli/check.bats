@@ -111,8 +111,8 @@ echo "$2" >>started
 exec "$@"
 END
     assert_status 1
-    assert_json --arg host "$(uname -n)" '[.checks[] | select(.status == "failed")] |
-        length == 1 and .[0].name == "bandwidth" and (.[0].text | endswith("rank 1 on \($host) hangs"))'
+    assert_json '[.checks[] | select(.status == "failed").name] == ["bandwidth"]'
+    assert_output_contains "rank 1 on $(uname -n) hangs"
     assert_json '[.checks[] | select(.text == "was left out after the hang").name] ==
         ["stream", "gemm", "allreduce"]'
     assert_equal "$(sort -u started | xargs)" "bandwidth query"

@@ -55,7 +55,9 @@ let_agents_start() {
 
 assert_stacks_work() {
     run on login rankrun stacks --json
-    assert_equal "$(jq -c '[.ranks[].function]' <<<"$output")" '["wait_for_go","wait_for_go"]'
+    # A waiting rank is mostly asleep in the first function, but now and then in the second.
+    assert_matches "$(jq -r '[.ranks[].function] | join(" ")' <<<"$output")" \
+        '^(wait_for_go|look_for_words) (wait_for_go|look_for_words)$'
 }
 
 assert_job_answers() {

@@ -20,8 +20,8 @@ struct command {
     const char *usage;
     const char *summary;
     unsigned option_traits; /* the options that its help lists */
+    bool has_job_file;      /* so it reads the defaults itself, below that */
     command_function *run;
-    bool has_job_file; /* so it reads the defaults itself, below that */
 };
 
 /* Ends with a row whose name is NULL. */

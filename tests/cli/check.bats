@@ -43,7 +43,9 @@ pretend_gpus() {
     assert_matches "$output" 'failed +query +did not run: .*missing.xml'
     run rankrun check -n 1 --mca pml unknown
     assert_status 1
-    assert_matches "$output" 'failed +query +did not run: A requested component was not found'
+    # Open MPI sometimes loses its first message, or all of them.
+    local cause='A requested component was not found|[^'$'\n'']*(MPI_INIT failed|error in MPI_Init)'
+    assert_matches "$output" "failed +query +did not run: ($cause)"
     run rankrun check --hostfile missing.hosts
     assert_matches "$output" 'failed +query +did not run: [^'$'\n'']*missing.hosts'
     run rankrun check --jsno

@@ -90,7 +90,8 @@ assert_stacks_reach() {
 }
 
 @test "part of a node stays within its GPUs and CPUs" {
-    (($(nproc) >= 2)) || skip "needs two CPUs"
+    (($(nproc) >= 2 && $(lscpu --parse=core | grep -v '^#' | sort -u | wc -l) >= 2)) ||
+        skip "needs two cores, since Slurm gives all threads of one to the same job"
     on login sbatch -w node3 -n 1 --gres=gpu:1 --output /dev/null \
         --wrap 'inspect CUDA_VISIBLE_DEVICES >neighbour; sleep 100'
     wait_until test -s neighbour

@@ -88,7 +88,9 @@ static void hop(const json_t *job, const struct strvec *command, bool needs_term
         strvec_add(&words, needs_terminal ? "--pty" : "--unbuffered");
         strvec_extend(&words, remote.items);
     } else {
-        strvec_split(&words, needs_terminal ? "ssh -t --" : "ssh -T --", " ");
+        /* OpenSSH before 9.6 can miss a hangup until it next wakes, while the ranks wait. */
+        strvec_split(&words, "ssh -o ServerAliveInterval=10 -o ServerAliveCountMax=60", " ");
+        strvec_split(&words, needs_terminal ? "-t --" : "-T --", " ");
         strvec_add(&words, host);
         strvec_take(&words, words_join(&remote));
     }

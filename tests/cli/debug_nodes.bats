@@ -95,6 +95,14 @@ teardown() {
     assert_job_finishes
 }
 
+@test "attach has ssh wake now and then, so that it cannot sleep through a hangup" {
+    write_script bin/ssh <<<"exec $(command -v ssh) -F none -G \"\$@\""
+    start "${on[@]}" node1 rankrun -n 1 sh -c 'touch begun; exec sleep 1000'
+    wait_until test -e begun
+    PATH=$PWD/bin:$PATH launch "${on[@]}" node3 rankrun attach --gdb-script /dev/null
+    assert_output_contains "serveraliveinterval 10"
+}
+
 @test "inside a Slurm allocation, attach goes through srun" {
     write_script bin/srun <<<'echo "$*"'
     start "${on[@]}" node1 env SLURM_JOB_ID=77 rankrun --mca ras ^slurm --mca plm ^slurm \

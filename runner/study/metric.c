@@ -13,6 +13,8 @@ enum {
     LONGEST_STEP = sizeof "e-0" - 1
 };
 
+static const char DIGITS_AND_MARKS[] = "0123456789.,";
+
 static bool read_direction(struct metric *metric, const struct node *unit,
                            const struct node *better, struct error *error)
 {
@@ -80,6 +82,13 @@ static size_t number_step(const char *next)
     return isdigit((unsigned char)next[lead]) ? lead + 1 : 0;
 }
 
+/* It may group thousands, start a fraction or part two fields, so the pattern has to say which. */
+static bool is_comma_in_digits(const char *line, const char *place)
+{
+    return place > line && *place == ',' && isdigit((unsigned char)place[-1]) &&
+           isdigit((unsigned char)place[1]);
+}
+
 static void match_pattern(const struct metric *metric, const char *line, struct match *match)
 {
     regmatch_t groups[2];
@@ -98,6 +107,11 @@ static void match_pattern(const struct metric *metric, const char *line, struct 
     }
     while (end > start && !isspace((unsigned char)end[-1]) && number_step(end))
         end += number_step(end);
+    if (start > line && start <= line + groups[0].rm_so && is_comma_in_digits(line, start - 1))
+        while (start > line && strchr(DIGITS_AND_MARKS, start[-1]))
+            start--;
+    if (end >= line + groups[0].rm_eo && is_comma_in_digits(line, end))
+        end += strspn(end, DIGITS_AND_MARKS);
     free(match->number);
     match->number = mem_strndup(start, (size_t)(end - start));
 }

@@ -100,6 +100,20 @@ static void a_part_of_a_number_is_no_figure(void **state)
                  "the pattern's group is '3', which is only a part of '3.75'");
 }
 
+static void a_comma_between_digits_ends_a_figure_only_if_the_pattern_has_it(void **state)
+{
+    (void)state;
+    expect_match("t=([0-9.]+)", BYTES("t=1,234.5 s\n"),
+                 "the pattern's group is '1', which is only a part of '1,234.5'");
+    expect_match("([0-9.]+) s", BYTES("t=1,234.5 s\n"),
+                 "the pattern's group is '234.5', which is only a part of '1,234.5'");
+    expect_match("([0-9.]+) s", BYTES("2,5 s\n"),
+                 "the pattern's group is '5', which is only a part of '2,5'");
+    expect_match(",([0-9.]+),", BYTES("4,1.25,8\n"), "1.25");
+    expect_match("t=([0-9.]+)", BYTES("t=1.5, 4 ranks\n"), "1.5");
+    expect_match("([0-9.]+) s", BYTES(",1.5 s\n"), "1.5");
+}
+
 static void a_kernel_gives_its_time_or_in_weak_scaling_its_rate(void **state)
 {
     (void)state;
@@ -161,6 +175,7 @@ int main(void)
         cmocka_unit_test(the_last_line_of_the_program_that_matches_counts),
         cmocka_unit_test(numbers_are_read_as_programs_print_them),
         cmocka_unit_test(a_part_of_a_number_is_no_figure),
+        cmocka_unit_test(a_comma_between_digits_ends_a_figure_only_if_the_pattern_has_it),
         cmocka_unit_test(a_kernel_gives_its_time_or_in_weak_scaling_its_rate),
         cmocka_unit_test(the_unit_tells_a_time_from_a_rate),
         cmocka_unit_test(a_bad_section_is_refused_with_its_place),

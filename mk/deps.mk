@@ -28,7 +28,7 @@ BUILD_PACKAGES := gcc pkg-config openmpi-bin libopenmpi-dev libpng-dev $(RUNNER_
 TEST_PACKAGES := bats libcmocka-dev jq procps util-linux hwloc-nox numactl iproute2 man-db g++ \
     gfortran clang libclang-rt-dev gdb gdbserver tmux valgrind python3-mpi4py openssh-server \
     openssh-client chromium libxml2-utils time python3-jsonschema python3-yaml
-LINT_PACKAGES := clang-format clang-tidy shellcheck mypy
+LINT_PACKAGES := clang-format clang-tidy shellcheck mypy python3-typeshed
 
 OTHER_GOALS := $(filter-out deps,$(MAKECMDGOALS))
 # These two install their own tools.

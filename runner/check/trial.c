@@ -83,9 +83,7 @@ static void read_report(struct trial *trial, const char *text_path)
     json_decref(trial->report);
     free(trial->job_dir);
     trial->job_dir = path_parent(text_path);
-    char *path = mem_format("%s/" REPORT_JSON, trial->job_dir);
-    trial->report = json_load_file(path, 0, NULL);
-    free(path);
+    trial->report = report_load(trial->job_dir);
 }
 
 /* A rank that exits or aborts has said why. For one that could not, the verdict is the best. */

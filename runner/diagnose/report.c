@@ -179,6 +179,14 @@ bool report_save(const char *job_dir, const struct verdict *verdict, const json_
     return saved;
 }
 
+json_t *report_load(const char *job_dir)
+{
+    char *path = mem_format("%s/" REPORT_JSON, job_dir);
+    json_t *report = json_load_file(path, 0, NULL);
+    free(path);
+    return report;
+}
+
 void report_set_aside(const char *job_dir)
 {
     static const char *const ENDINGS[] = {"txt", "json"};

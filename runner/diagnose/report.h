@@ -16,6 +16,8 @@ json_t *report_to_json(const struct verdict *verdict, const json_t *snapshots);
 /* Writes both files, each whole or not at all. */
 bool report_save(const char *job_dir, const struct verdict *verdict, const json_t *snapshots,
                  struct error *error);
+/* The saved JSON, or NULL if there is none to read. The caller releases it. */
+json_t *report_load(const char *job_dir);
 /* Renames a report that is there already, so that it neither passes for this job's nor is lost. */
 void report_set_aside(const char *job_dir);
 

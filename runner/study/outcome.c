@@ -118,11 +118,9 @@ static void explain_timeout(const char *folder, double seconds, struct error *ca
 /* A program may exit with a hang's status too, as one below timeout(1) does. */
 static bool was_hang(const char *folder)
 {
-    char *path = mem_format("%s/" REPORT_JSON, folder);
-    json_t *report = json_load_file(path, 0, NULL);
+    json_t *report = report_load(folder);
     const bool hung = text_equals(message_text(report, "outcome", NULL), "hang");
     json_decref(report);
-    free(path);
     return hung;
 }
 
